@@ -60,7 +60,7 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
 
 
 def vector(name: str, values: ArrayLike) -> Floats:
-    """Finite real numbers of shape (T,), from a list, a pandas Series, or a (T,) or (T, 1) array."""
+    """Finite real numbers of shape (T,), from a list, a Series, or a (T,) or (T, 1) array."""
     try:
         if np.iscomplexobj(values) or np.asarray(values).dtype.kind in "mM":
             raise TypeError

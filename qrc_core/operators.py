@@ -96,7 +96,7 @@ def _gates(layers: Layers) -> Floats:
 
 @contextmanager
 def _one_large_draw_at_a_time() -> Iterator[None]:
-    """They need over 1 GB each at N = 12 and cannot be stopped, so abandoned ones must not pile up."""
+    """Each needs over 1 GB at N = 12 and cannot be stopped, so abandoned ones must queue."""
     while not _large_draws.acquire(timeout=0.05):
         checkpoint()
     try:

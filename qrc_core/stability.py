@@ -162,7 +162,7 @@ def phase_shares(result: xr.Dataset) -> xr.DataArray:
 
 
 def edge_of_stability(result: xr.Dataset) -> float:
-    """The a_fb at which the stable share first falls below half, interpolated. NaN if it never does.
+    """The a_fb at which the stable share first falls below half, interpolated, or NaN.
 
     ``result`` comes from ``phases`` over a_fb alone.
     """
@@ -176,7 +176,7 @@ def edge_of_stability(result: xr.Dataset) -> float:
 
 
 def separation(reservoir: Reservoir, cycles: int = 200, realization: int = 0) -> xr.Dataset:
-    """Two noise-free copies with one input and different z0: ``z`` of each and their ``distance``."""
+    """Two noise-free copies that differ only in z0: ``z`` of each and their ``distance``."""
     exact = replace(reservoir, shots=None)
     inputs = exact.random_input(checks.integer("cycles", cycles, 1), realization)
     other_start = Stream.SECOND_START.generator(exact.seed, realization).random(exact.n_qubits)
