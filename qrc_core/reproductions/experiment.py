@@ -2,13 +2,20 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from qrc_core import checks
+from qrc_core.parts import progress_of_part
 from qrc_core.sweep import MAX_REALIZATIONS, Progress, package_version
+
+KOBAYASHI = "Kobayashi et al., PRX Quantum 5, 040325 (2024)"
+
+Verdict = tuple[Any, str]  # whether a test passes, as anything that bool() takes, and the values
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,10 @@ class Effort:
         """Keyword arguments for ``memory``, ``phases`` and ``forecast``."""
         return dict(vars(self))
 
+    def part(self, index: int, parts: int) -> "Effort":
+        """The same effort for one of several steps, with progress counted over them all."""
+        return replace(self, progress=progress_of_part(self.progress, index, parts))
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -35,7 +46,7 @@ class Claim:
     panel: str
     statement: str
     criterion: str
-    judge: Callable[[xr.Dataset], tuple[Any, str]]
+    judge: Callable[[xr.Dataset], Verdict]
 
 
 class Finding(NamedTuple):
@@ -90,3 +101,13 @@ class Experiment:
             Finding(claim.panel, claim.statement, claim.criterion, measured, bool(holds))
             for claim, holds, measured in judged
         ]
+
+
+def listed(values: ArrayLike, form: str = ".2f") -> str:
+    """Numbers for a ``Finding``, with commas between."""
+    return ", ".join(format(value, form) for value in np.ravel(values))
+
+
+def mean(values: xr.DataArray) -> xr.DataArray:
+    """The average over realizations, which is what the papers plot."""
+    return values.mean("realization")
