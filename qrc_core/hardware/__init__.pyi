@@ -1,0 +1,9 @@
+from .analysis import analyse as analyse
+from .analysis import write_record as write_record
+from .experiments import PRESET as PRESET
+from .experiments import Experiment as Experiment
+from .experiments import FeedbackLoop as FeedbackLoop
+from .experiments import SingleJob as SingleJob
+from .journal import Run as Run
+from .shelf import list_runs as list_runs
+from .shelf import load_run as load_run
