@@ -1,8 +1,12 @@
 from .capacity import memory as memory
+from .forecasting import MODELS as MODELS
 from .forecasting import forecast as forecast
+from .forecasting import forecast_features as forecast_features
+from .forecasting import forecast_inputs as forecast_inputs
 from .reservoir import Reservoir as Reservoir
 from .series import read_series as read_series
 from .shots import compare_readouts as compare_readouts
+from .signals import SIGNALS as SIGNALS
 from .signals import signal as signal
 from .split import Split as Split
 from .stability import phases as phases

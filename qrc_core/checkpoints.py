@@ -16,7 +16,11 @@ class Watcher:
         """Called between steps of about 10 ms, with the share of the current run that is done."""
 
     def long_step(self) -> AbstractContextManager[None]:
-        """Wraps a step that has no checkpoints, such as a large Haar draw."""
+        """Wraps a step that has no checkpoints: a Haar draw, or a wait for other threads."""
+        return nullcontext()
+
+    def working(self) -> AbstractContextManager[None]:
+        """Wraps each thread's share of the work."""
         return nullcontext()
 
 
@@ -35,6 +39,7 @@ def checkpoint(fraction: float | None = None) -> None:
 def watching(watcher: Watcher) -> Iterator[None]:
     token = _watcher.set(watcher)
     try:
-        yield
+        with watcher.working():
+            yield
     finally:
         _watcher.reset(token)

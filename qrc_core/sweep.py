@@ -101,6 +101,9 @@ class _PoolWatcher(Watcher):
     def long_step(self) -> AbstractContextManager[None]:
         return self.caller.long_step()
 
+    def working(self) -> AbstractContextManager[None]:
+        return self.caller.working()
+
     def run(self, batch: Batch) -> Results:
         with watching(self):
             return run_batch(batch)
@@ -116,7 +119,9 @@ def _completed(
                 pending[executor.submit(run, batch)] = batch.number
             if not pending:
                 return
-            for future in wait(pending, return_when=FIRST_COMPLETED).done:
+            with current_watcher().long_step():
+                finished = wait(pending, return_when=FIRST_COMPLETED).done
+            for future in finished:
                 yield pending.pop(future), future.result()
     finally:
         for future in pending:

@@ -1,0 +1,135 @@
+"""The whole page: header, sidebar and the open tab, kept in step with the address bar."""
+
+from typing import Any
+
+import panel as pn
+import panel_material_ui as pmui
+import param
+from panel.custom import JSComponent
+
+from dashboard import links
+from dashboard.cards import PROJECTOR_SCALE
+from dashboard.components import Note, component_source, stack
+from dashboard.files import ASSETS
+from dashboard.plots.theme import QUANTUM
+from dashboard.session import Session
+from dashboard.sidebar import Sidebar
+from dashboard.state import TABS, State
+
+_SCRIPT_START = "import qrc_core as qrc\n\n"
+
+
+class Header(JSComponent):
+    """Tabs, progress and the actions that apply to the whole page."""
+
+    tabs = param.List(list(TABS))
+    tab = param.String()
+    query = param.String()
+    scale = param.Number(1)
+    activity = param.Dict({})
+
+    _esm, _stylesheets = component_source("header")
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(sizing_mode="stretch_width", margin=0, styles={"min-width": "0"})
+        self._session = session
+        session.param.watch(lambda event: event.new and self._send_msg(event.new), "outbox")
+        session.param.watch(lambda event: setattr(self, "activity", event.new), "activity")
+
+    def _handle_msg(self, message: dict[str, str]) -> None:
+        session, state = self._session, self._session.state
+        match message.get("action"):
+            case "tab" if message.get("tab") in TABS:
+                state.tab = message["tab"]
+            case "stop":
+                session.stop()
+            case "resume":
+                session.resume()
+            case "projector":
+                state.projector = not state.projector
+            case "python":
+                script = session.view(state.tab).script() or session.view("explore").script()
+                session.send({"script": _SCRIPT_START + script})
+            case "export":
+                from dashboard.report import export_page
+
+                export_page(session)
+
+
+def _theme(scale: float) -> dict[str, Any]:
+    shared = {
+        "shape": {"borderRadius": 8},
+        "typography": {"fontSize": 13 * scale, "button": {"textTransform": "none"}},
+    }
+    dark = {"background": {"default": "#14131c", "paper": "#14131c"}}
+    return {
+        "light": {**shared, "palette": {"primary": {"main": "#6246d6"}}},
+        "dark": {**shared, "palette": {"primary": {"main": QUANTUM}, **dark}},
+    }
+
+
+_PAGE_STYLE = {
+    "& .header": {"background": "#221a4a", "boxShadow": "none"},
+    "& .header .MuiToolbar-root > .MuiBox-root": {"minWidth": 0},
+    "& .MuiToolbar-root": {"minHeight": "56px"},
+    "& .main": {
+        "background": "color-mix(in srgb, var(--mui-palette-background-paper) 95%, #8073c0)"
+    },
+}
+
+
+class Page:
+    def __init__(self, query: dict[str, str]) -> None:
+        self.state = state = State()
+        values, notices = links.parse(state, query)
+        state.update(values)
+        self.session = session = Session(state)
+        self._sidebar = Sidebar(session)
+        self._header, self._tabs = Header(session), {}
+        self._main = stack(styles={"padding": "10px 14px"})
+        if notices:
+            text = "; ".join(notices[:8]) + ". The defaults stand in."
+            notice = Note(
+                text, headline="Part of this link was ignored:", tone="warning", action="OK"
+            )
+            notice.param.watch(lambda _: self._main.remove(notice), "acted")
+            self._main.append(notice)
+        self.layout = pmui.Page(
+            header=[self._header],
+            sidebar=[self._sidebar],
+            main=[self._main],
+            meta_title="qrc-explorer",
+            favicon=ASSETS / "logo.svg",
+            dark_theme=state.theme == "dark",
+            busy_indicator=None,
+            sidebar_resizable=False,
+            sx=_PAGE_STYLE,
+        )
+        self.layout.param.watch(
+            lambda event: setattr(state, "theme", "dark" if event.new else "light"), "dark_theme"
+        )
+        session.after_sync = self._follow_state
+        session.sync()
+
+    def _follow_state(self) -> None:
+        state = self.state
+        if state.tab not in self._tabs:
+            self._tabs[state.tab] = stack(self.session.view(state.tab))
+            self._main.append(self._tabs[state.tab])
+        for tab, content in self._tabs.items():
+            content.visible = tab == state.tab
+        self._sidebar.arrange()
+        scale = PROJECTOR_SCALE if state.projector else 1
+        self._header.param.update(tab=state.tab, query=links.query(state), scale=scale)
+        self.layout.param.update(theme_config=_theme(scale), sidebar_width=round(250 * scale**0.5))
+
+
+def serve_page() -> None:
+    query = {
+        key: values[-1].decode(errors="replace") for key, values in pn.state.session_args.items()
+    }
+    page = Page(query)
+    pn.state.on_session_destroyed(lambda _: page.session.close())
+    page.layout.servable(title="qrc-explorer")
+    # Otherwise the browser restyles every axis, and sends each change back to the server.
+    page.layout._custom_theme = ["Axis", "Grid", "Plot"]

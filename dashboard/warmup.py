@@ -1,0 +1,40 @@
+"""Gets the kernels ready while the first page is on its way."""
+
+import threading
+from contextlib import suppress
+
+from numba.core import event
+
+import qrc_core as qrc
+
+
+class _Compilations(event.Listener):
+    """numba announces each real compilation, but not the loading of a cached one."""
+
+    under_way = 0
+
+    def on_start(self, _: event.Event) -> None:
+        self.under_way += 1
+
+    def on_end(self, _: event.Event) -> None:
+        self.under_way -= 1
+
+
+_compilations = _Compilations()
+event.register("numba:compile", _compilations)
+
+
+def is_compiling() -> bool:
+    return _compilations.under_way > 0
+
+
+def _run_kernels() -> None:
+    small, split = qrc.Reservoir(n_qubits=4), qrc.Split(0, 30, 30)
+    with suppress(RuntimeError):  # the server was stopped meanwhile
+        qrc.memory(small, 1, split=split)
+        qrc.phases(small, 1, split=split)
+        qrc.Reservoir(n_qubits=4, shots=1, layers=1).record([0.0])
+
+
+def start() -> None:
+    threading.Thread(target=_run_kernels, daemon=True).start()
