@@ -76,6 +76,10 @@ class Experiment:
     realizations: int = 128
     quick_realizations: int = 4
 
+    @property
+    def label(self) -> str:
+        return f"Fig. {self.name}" if self.name.isdigit() else self.name
+
     def run(
         self,
         realizations: int | None = None,

@@ -21,6 +21,11 @@ from qrc_core.stability import edge_of_stability, phase_shares, phases
 
 FEEDBACK = sorted([*np.arange(0, 12.1, 0.5), *np.arange(0.25, 1, 0.5), *np.arange(3.25, 5.5, 0.5)])
 ECHO_DELAY = 15
+SHOTS_GRID: Over = {
+    "a_in": [0.001, 0.01, 0.1, 1],
+    "a_fb": range(1, 10),
+    "shots": [*(10**power for power in range(2, 13)), None],
+}
 
 
 def memory_and_phases(over: Over, effort: Effort) -> xr.Dataset:
@@ -104,12 +109,7 @@ def _echoes(data: xr.Dataset) -> Verdict:
 
 
 def _against_shots(effort: Effort) -> xr.Dataset:
-    over = {
-        "a_in": [0.001, 0.01, 0.1, 1],
-        "a_fb": range(1, 10),
-        "shots": [*(10**power for power in range(2, 13)), None],
-    }
-    return memory(Reservoir(), over=over, **effort.options).drop_dims("delay")
+    return memory(Reservoir(), over=SHOTS_GRID, **effort.options).drop_dims("delay")
 
 
 def _best_capacity(data: xr.Dataset) -> xr.DataArray:

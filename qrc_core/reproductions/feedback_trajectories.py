@@ -105,7 +105,8 @@ class _Shape:
     def __call__(self, reservoirs: Sequence[Reservoir], realization: int) -> Results:
         z = Simulation(reservoirs, realization).advance(self.inputs)[0, SPLIT.test_start :]
         z = z - z.mean(axis=0)
-        axes = np.linalg.svd(z.reshape(len(z), -1, 2).swapaxes(0, 1), compute_uv=False)
+        planes = (z / z.std(axis=0)).reshape(len(z), -1, 2)  # as seen, with each axis to its scale
+        axes = np.linalg.svd(planes.swapaxes(0, 1), compute_uv=False)
         power = np.square(np.abs(np.fft.rfft(z, axis=0))).sum(axis=1)
         others = np.delete(power, len(z) // COSINE_PERIOD).sum()
         return [{"aspect": axes[:, 1] / axes[:, 0], "off_period": others / power.sum()}]
@@ -201,6 +202,6 @@ EXPERIMENTS = (
                 _spin_chains_draw_lines,
             ),
         ),
-        note="The picture shows realization 0.",
+        note="The picture shows realization 0. Shapes are judged with each ⟨Z⟩ at unit variance.",
     ),
 )
