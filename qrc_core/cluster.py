@@ -1,5 +1,6 @@
 """An executor on a Dask cluster. Dask is an optional extra, imported only here."""
 
+import logging
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -26,11 +27,13 @@ def dask_executor(address: str) -> Iterator[Executor]:
     with client:
         try:
             versions = client.run(package_version)
-        except ImportError as error:
+        except Exception as error:  # Dask passes a worker's ImportError on as a bare Exception
             raise ValueError(f"Each worker needs qrc-explorer installed: {error}") from error
         if others := set(versions.values()) - {package_version()}:
             raise ValueError(
                 f"Some workers run qrc-explorer {', '.join(sorted(others))}, "
                 f"and this is {package_version()}. Install one version everywhere."
             )
+        if not versions:
+            logging.getLogger(__name__).warning("The scheduler has no workers yet; waiting.")
         yield client.get_executor(pure=False)

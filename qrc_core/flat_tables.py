@@ -22,8 +22,8 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 _TEXT_COLUMNS = ("delays", "request", "qrc_version", "series")  # these can look like numbers
 
 
-def _as_cell(value: Any) -> Any:
-    """A setting that a spreadsheet will not take for a formula."""
+def as_cell(value: Any) -> Any:
+    """A value that a spreadsheet will not take for a formula."""
     if not isinstance(value, str) and np.iterable(value):
         value = ",".join(map(str, value))
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
@@ -47,7 +47,7 @@ def table_of(data: xr.Dataset) -> pd.DataFrame:
 def write(data: xr.Dataset, path: Path) -> None:
     table = table_of(data)
     selected = {name: array.item() for name, array in data.coords.items() if not array.ndim}
-    settings = {k: _as_cell(v) for k, v in (data.attrs | selected).items() if k not in table}
+    settings = {k: as_cell(v) for k, v in (data.attrs | selected).items() if k not in table}
     table.join(pd.DataFrame(settings, table.index)).to_csv(path, index=False)
 
 
@@ -59,7 +59,6 @@ def read(file: BinaryIO, require: Callable[[float], None]) -> xr.Dataset:
     file.seek(0)
     table = pd.read_csv(
         file,
-        float_precision="round_trip",
         dtype=dict.fromkeys(_TEXT_COLUMNS, str),
         keep_default_na=False,
         na_values=[""],
