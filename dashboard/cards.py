@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import panel as pn
@@ -14,21 +14,11 @@ from panel.custom import Child, JSComponent
 from dashboard.components import component_source
 from dashboard.plots.images import image
 from dashboard.plots.live import LiveFigure
-from dashboard.plots.spec import Frame, Plot, legend, table
+from dashboard.plots.spec import Frame, Plot, heading, table
 from dashboard.tables import csv_text
 
 PROJECTOR_SCALE = 1.4
 _UNTHEMED = Theme(json={})
-
-
-def heading(plot: Plot, frame: Frame, hidden: list[str]) -> dict[str, Any]:
-    """What stands above a figure, on the page and in a report."""
-    return {
-        "title": frame.title or plot.title,
-        "note": frame.note,
-        "legend": legend(plot, frame, hidden),
-        "scale": frame.scale and asdict(frame.scale) | {"palette": frame.scale.palette[::4]},
-    }
 
 
 def file_message(name: str, content: bytes) -> dict[str, str]:
@@ -86,6 +76,10 @@ class Card(JSComponent):
 
     def restyle(self, projector: bool, theme: str) -> None:
         self._live.restyle(PROJECTOR_SCALE if projector else 1, theme)
+
+    def zoom_with(self, other: "Card") -> None:
+        """Share the horizontal range, and line the two frames up."""
+        self._live.figure.x_range = other._live.figure.x_range
 
     def on_tap(self, callback: Callable[[float, float], None]) -> None:
         """``callback(x, y)`` for a click inside the axes, in the data's units."""

@@ -103,7 +103,8 @@ class Request:
         yield (whole := stack(members))
         if missing := [r for r in range(count) if r not in members]:
             cache.before_computing()
-            for realization, members[realization] in spread(self.one, missing):
+            for realization, result in spread(self.one, missing):
+                members[realization] = result
                 yield (whole := stack(members))
         cache.keep((self, range(count)), whole)
         if trace:

@@ -71,8 +71,8 @@ class Job:
 
     def _answer_from_cache(self, arguments: tuple[Any, ...]) -> bool:
         with suppress(cache.Miss, ValueError), cache.known_only():
-            for self.value in _values(self._work, arguments):
-                self.stale = False
+            for value in _values(self._work, arguments):
+                self.value, self.stale = value, False
             return True
         return False
 

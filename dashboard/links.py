@@ -48,6 +48,15 @@ def from_text(field: param.Parameter, text: str) -> Any:
     return value
 
 
+def _allowed(field: param.Parameter) -> str:
+    if isinstance(field, param.Selector):
+        return f"among {', '.join(map(to_text, field.objects))}"
+    if isinstance(field, param.Number) and field.bounds:
+        kind = "a whole number" if isinstance(field, param.Integer) else "a number"
+        return f"{kind} from {field.bounds[0]} to {field.bounds[1]}"
+    return getattr(field, "allowed", "0 or 1" if isinstance(field, param.Boolean) else "valid")
+
+
 def parse(state: State, texts: Mapping[str, str]) -> tuple[dict[str, Any], list[str]]:
     """The values that can be used, and a notice for each field that cannot."""
     fields, values, notices = dict(state.fields()), {}, []
@@ -60,7 +69,7 @@ def parse(state: State, texts: Mapping[str, str]) -> tuple[dict[str, Any], list[
         try:
             values[key] = from_text(fields[key], text)
         except (ValueError, TypeError):
-            notices.append(f"{key} cannot be {reprlib.repr(text)}")
+            notices.append(f"{key} must be {_allowed(fields[key])}, not {reprlib.repr(text)}")
     return values, notices
 
 
@@ -68,11 +77,12 @@ def fields_of(link: str) -> dict[str, str]:
     return dict(parse_qsl(urlsplit(link).query, keep_blank_values=True))
 
 
-def query(state: State) -> str:
+def query(state: State, without: tuple[str, ...] = ()) -> str:
     """The tab, the seed, and every other field that is not at its default."""
     changed = {
         key: to_text(value)
         for key, field in state.fields()
+        if not key.startswith(without)
         if (value := getattr(field.owner, field.name)) != field.default or key in ("tab", "seed")
     }
     return urlencode(changed, safe=",")

@@ -8,15 +8,22 @@ import param
 from panel.custom import JSComponent
 
 from dashboard import links
-from dashboard.cards import PROJECTOR_SCALE
+from dashboard.cards import PROJECTOR_SCALE, file_message
 from dashboard.components import Note, component_source, stack
 from dashboard.files import ASSETS
+from dashboard.plots.spec import Chapter
 from dashboard.plots.theme import QUANTUM
+from dashboard.report.exploration import Exploration
+from dashboard.report.html import render
 from dashboard.session import Session
 from dashboard.sidebar import Sidebar
 from dashboard.state import TABS, State
 
 _SCRIPT_START = "import qrc_core as qrc\n\n"
+
+
+def _report_file(exploration: Exploration, chapters: list[Chapter]) -> dict[str, str]:
+    return file_message("qrc-report.html", render(exploration.report(chapters)).encode())
 
 
 class Header(JSComponent):
@@ -51,9 +58,8 @@ class Header(JSComponent):
                 script = session.view(state.tab).script() or session.view("explore").script()
                 session.send({"script": _SCRIPT_START + script})
             case "export":
-                from dashboard.report import export_page
-
-                export_page(session)
+                chapters = [part for view in session.views.values() for part in view.chapters()]
+                session.save(_report_file, Exploration.of(state), chapters)
 
 
 def _theme(scale: float) -> dict[str, Any]:
@@ -109,7 +115,7 @@ class Page:
             lambda event: setattr(state, "theme", "dark" if event.new else "light"), "dark_theme"
         )
         session.after_sync = self._follow_state
-        session.sync()
+        session.open()
 
     def _follow_state(self) -> None:
         state = self.state

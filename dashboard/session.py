@@ -18,6 +18,10 @@ from dashboard.views.base import View
 PROGRESS_SECONDS = 0.5
 
 
+def new_view(tab: str, session: "Session") -> View:
+    return getattr(import_module(f"dashboard.views.{tab}"), f"{tab.title()}View")(session)
+
+
 class Session(param.Parameterized):
     activity = param.Dict({}, doc="What the header shows about the work under way.")
     outbox = param.Dict({}, doc="The latest one-off message for the browser.")
@@ -29,15 +33,26 @@ class Session(param.Parameterized):
         self.views: dict[str, View] = {}
         self._document, self._loop = pn.state.curdoc, asyncio.get_running_loop()
         self._syncing = self._again = self._ticking = self._stopped = self._closed = False
+        # Panel drops changes made while the browser is still drawing the page, so they wait here.
+        self._early: list[Callable[[], None]] | None = []
         self._saving = self.new_job(lambda make, *arguments: make(*arguments))
         for owner in (state, *state.sections.values()):
             owner.param.watch(self._on_change, list(owner.param), precedence=1)
 
+    def open(self) -> None:
+        """Draw what is known already, and go on once the browser is ready."""
+        self.sync()
+        pn.state.onload(self._on_ready)
+
+    def _on_ready(self) -> None:
+        early, self._early = self._early or [], None
+        for callback in early:
+            self.post(callback)
+
     def view(self, tab: str) -> View:
         """Tabs are built when first opened, which keeps joining cheap."""
         if tab not in self.views:
-            module = import_module(f"dashboard.views.{tab}")
-            self.views[tab] = getattr(module, f"{tab.title()}View")(self)
+            self.views[tab] = new_view(tab, self)
         return self.views[tab]
 
     def post(self, callback: Callable[[], None], delay: float = 0) -> None:
@@ -49,7 +64,9 @@ class Session(param.Parameterized):
                     callback()
 
         def schedule() -> None:
-            if not self._closed:
+            if self._early is not None:
+                self._early.append(callback)
+            elif not self._closed:
                 self._document.add_next_tick_callback(run)
 
         with suppress(RuntimeError):  # the server has stopped
@@ -135,7 +152,10 @@ class Session(param.Parameterized):
 
     def _tick(self) -> None:
         self._ticking = False
-        self._report_activity()
+        if self._document.session_context.session.connection_count:
+            self._report_activity()
+        else:  # the server takes half a minute to notice that the browser has gone
+            self.stop()
 
     def close(self) -> None:
         self._closed = True

@@ -23,6 +23,8 @@ MAX_PINS = 3
 
 
 class Delays(param.List):
+    allowed = f"up to {MAX_DELAY_LAYERS} different whole numbers from 1 to {MAX_DELAY}"
+
     def _validate_value(self, val: Any, allow_None: bool) -> None:
         super()._validate_value(val, allow_None)
         if len(checks.integers("delays", val, 1, MAX_DELAY)) > MAX_DELAY_LAYERS:
@@ -30,6 +32,8 @@ class Delays(param.List):
 
 
 class Shots(param.Number):
+    allowed = "a whole number from 1 to 1e12, or inf"
+
     def _validate_value(self, val: Any, allow_None: bool) -> None:
         if val != math.inf:
             checks.integer("shots", val, 1, MAX_SHOTS, or_else=", or inf for exact values")

@@ -86,3 +86,8 @@ def phase_counts(phases: xr.Dataset) -> dict[str, int]:
     """The phases that occur, the most common first."""
     counts = {name: int(np.sum(phases["phase"].values == name)) for name in PHASES}
     return {name: n for name, n in sorted(counts.items(), key=lambda item: -item[1]) if n}
+
+
+def phase_texts(phases: xr.Dataset) -> list[str]:
+    counts = ", ".join(f"{count} {name}" for name, count in phase_counts(phases).items())
+    return [f"λ = {signed(phases['lyapunov'].values.mean())}", counts]

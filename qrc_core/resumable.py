@@ -27,8 +27,8 @@ from qrc_core.stability import phases
 from qrc_core.sweep import (
     BATCH_BYTES,
     MAX_REALIZATIONS,
+    PoolWatcher,
     Progress,
-    _PoolWatcher,
     package_version,
 )
 
@@ -142,7 +142,7 @@ class _StoppableThreads(ThreadPoolExecutor):
         thread_bytes = BATCH_BYTES + max(draw.peak_bytes for draw in draws)
         affordable = max(1, psutil.virtual_memory().available // thread_bytes)
         super().__init__(min(core_count(), affordable), thread_name_prefix="qrc")
-        self._watcher = _PoolWatcher()
+        self._watcher = PoolWatcher()
 
     def submit(self, run: Any, /, *arguments: Any, **options: Any) -> Future[Any]:
         return super().submit(self._watcher.run, *arguments, **options)

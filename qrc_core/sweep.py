@@ -87,7 +87,7 @@ def _cell_groups(grid: Grid, cycles: int) -> list[list[int]]:
     return groups
 
 
-class _PoolWatcher(Watcher):
+class PoolWatcher(Watcher):
     """Passes a pool thread's checkpoints to the caller's watcher, until the caller leaves."""
 
     def __init__(self) -> None:
@@ -134,7 +134,7 @@ def _execute(batches: Iterator[Batch], executor: Executor | None, threads: int) 
     elif threads == 1:
         yield from ((batch.number, run_batch(batch)) for batch in batches)
     else:
-        watcher = _PoolWatcher()
+        watcher = PoolWatcher()
         with ThreadPoolExecutor(threads, thread_name_prefix="qrc") as pool:
             try:
                 yield from _completed(pool, watcher.run, batches, 2 * threads)

@@ -6,7 +6,7 @@ export function render({model}) {
   )
   const figure = make("div", {class: "figure"}, model.get_child("figure"), message)
   const card = make("section", {class: "plot", "data-plot": model.plot_name},
-    title, make("div", {class: "saves"}, ...saves), note, legend, figure)
+    make("header", {}, title, note, legend), make("div", {class: "saves"}, ...saves), figure)
   let drawnLegend
   follow(model, ["heading"], () => {
     const {heading} = model

@@ -91,7 +91,8 @@ def _draw(axes: Any, plot: Plot, frame: Frame, hidden: Collection[str]) -> None:
         )
         hv.renderer("matplotlib").get_plot(overlay, fig=axes.figure, axis=axes)
     axes.set(xscale="log" if plot.x_scale == "log" else "linear", yscale=plot.y_scale)
-    axes.set(xlim=(x_range[0] / unit, x_range[1] / unit), ylim=y_range, aspect="auto")
+    axes.set(xlim=(x_range[0] / unit, x_range[1] / unit), ylim=y_range)
+    axes.set_aspect("equal" if plot.equal_aspect else "auto")
     if plot.x_scale == "dates":
         axes.xaxis.set_major_locator(locator := dates.AutoDateLocator())
         axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
@@ -107,6 +108,7 @@ def image(
     columns: int = 1,
     hidden: Collection[str] | None = None,
     dpi: int = 200,
+    panel_inches: tuple[float, float] = (5.4, 4.2),
 ) -> bytes:
     """One "svg" or "png" file with the panels in a grid."""
     import matplotlib
@@ -120,7 +122,7 @@ def image(
         for step in (_draw, _decorate):  # HoloViews relabels the first axes with every plot
             for axes, (plot, frame) in zip(places, panels, strict=True):
                 step(axes, plot, frame, plot.hidden if hidden is None else hidden)
-        figure.set_size_inches(5.4 * columns, 4.2 * rows)
+        figure.set_size_inches(panel_inches[0] * columns, panel_inches[1] * rows)
         undated = {"Date": None} if kind == "svg" else {}
         figure.savefig(output, format=kind, dpi=dpi, metadata=undated)
     return output.getvalue()

@@ -26,6 +26,14 @@ _AXIS_STYLE = {
     "axis_label_text_font": _FONT,
     "axis_label_text_font_style": "normal",
 }
+_KEEP_ROUND = """
+const {x_range, y_range, inner_width, inner_height} = cb_obj
+const unit = Math.min(x_range.reset_end, y_range.reset_end) / Math.min(inner_width, inner_height)
+for (const [range, pixels] of unit < Infinity ? [[x_range, inner_width], [y_range, inner_height]] : []) {
+  const end = unit * pixels
+  range.setv({start: -end, end, reset_start: -end, reset_end: end}, {sync: false})
+}
+"""
 _building = threading.Lock()
 
 
@@ -95,7 +103,7 @@ def _prototype(plot: Plot) -> Model:
         y_scale=drawn.y_scale,
         title=None,
         sizing_mode="stretch_both",
-        min_border_left=52,
+        min_border_left=58,
         min_border_right=12,
         min_border_top=6,
         background_fill_color=None,
@@ -107,7 +115,7 @@ def _prototype(plot: Plot) -> Model:
     axes = {"linear": models.LinearAxis, "log": models.LogAxis, "dates": models.DatetimeAxis}
     for dimension, (scale, side) in enumerate(((plot.x_scale, "below"), (plot.y_scale, "left"))):
         axis = axes[scale](**_AXIS_STYLE, **_type_style(1, "light"))
-        axis.ticker.desired_num_ticks = 5
+        axis.ticker.desired_num_ticks = 3 if scale == "log" else 5
         figure.add_layout(axis, side)
         figure.add_layout(
             models.Grid(dimension=dimension, axis=axis, grid_line_color=GREY, grid_line_alpha=0.22)
@@ -133,6 +141,9 @@ def _prototype(plot: Plot) -> Model:
         tools=tools, logo=None, autohide=True, active_drag=next(iter(selecting), None)
     )
     figure.name = plot.name
+    if plot.equal_aspect:
+        figure.js_on_change("inner_width", keep_round := models.CustomJS(code=_KEEP_ROUND))
+        figure.js_on_change("inner_height", keep_round)
     return figure
 
 

@@ -23,7 +23,7 @@ FEEDBACK_MARKS = (
     Layer("pinned", "vline", PIN_COLORS[0], size=1.5, dash="dotted"),
     Layer("current", "vline", HIGHLIGHT, size=2, alpha=0.85),
 )
-EDGE = Layer("edge", "vline", GREY, "edge of stability", size=1.5, dash="dashed")
+EDGE = Layer("edge", "vline", GREY, "edge", size=1.5, dash="dashed")
 
 
 def pin_curves(
@@ -88,14 +88,14 @@ CAPACITY = Plot(
             hover=(("a_fb", "x"), ("capacity", "y"), ("realization", "realization")),
         ),
         *PIN_LAYERS,
-        Layer("mean", "line", QUANTUM, "mean", size=2.5),
+        Layer("mean", "line", QUANTUM, size=2.5),
         *FEEDBACK_MARKS,
     ),
 )
 
 
 def realization_dots(values: xr.DataArray, phases: xr.Dataset | None) -> dict[str, np.ndarray]:
-    """``values`` (a_fb, realization) as dots in the color of their phase, grey until it is known."""
+    """``values`` (a_fb, realization) as dots in their phase's color, grey until it is known."""
     a_fb, numbers = values["a_fb"].values, values["realization"].values
     colors = np.full(values.shape, GREY)
     if phases is not None and np.array_equal(phases["a_fb"].values, a_fb):
@@ -131,7 +131,7 @@ def capacity_frame(
         **pins,
     }
     top = max(1.0, *(np.max(layer["y"]) for layer in data.values() if "y" in layer))
-    note = f"{wording.source(scan.attrs)} · {wording.tally(scan, wanted)}"
+    note = f"{wording.source(scan.attrs)} · line: mean of {wording.tally(scan, wanted)}"
     return Frame(
         data, note=note, labels=labels, key=PHASE_COLORS, y_range=(-0.04 * top, 1.05 * top)
     )
@@ -183,10 +183,11 @@ def error_frame(
     results = [quantum] if baselines is None else [quantum, baselines]
     for result in results:
         data |= {model: {"x": horizons, "y": y} for model, y in median_errors(result).items()}
-    data["band"] = _band(horizons, quantum["nmse"].values[0])
+    if "quantum" in (models := quantum["model"].values.tolist()):
+        data["band"] = _band(horizons, quantum["nmse"].values[models.index("quantum")])
     slowest = min(results, key=lambda result: result.sizes["realization"])
     note = f"{wording.source(quantum.attrs)} · median of {wording.tally(slowest, wanted)}"
-    title = f"Forecast error: {quantum.attrs['signal']}"
+    title = f"Forecast error: {quantum.attrs.get('signal', 'own series')}"
     return Frame(data, note=note, title=title, labels=labels)
 
 

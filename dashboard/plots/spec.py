@@ -1,7 +1,7 @@
 """A plot is a fixed ``Plot`` and a changing ``Frame``. Page, report and image files share both."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -48,6 +48,7 @@ class Plot:
     x_scale: Literal["linear", "log", "dates"] = "linear"
     y_scale: Literal["linear", "log"] = "linear"
     hidden: tuple[str, ...] = ()  # legend entries that start switched off
+    equal_aspect: bool = False  # for fixed ranges around the origin: keep circles round
     select: str = ""  # a dots layer whose rows can be selected by dragging
 
 
@@ -149,6 +150,16 @@ def legend(plot: Plot, frame: Frame, hidden: Collection[str]) -> list[dict[str, 
                 entries[label] = entry
     key = [{"label": label, "color": color, "mark": "dot"} for label, color in frame.key.items()]
     return [*entries.values(), *key]
+
+
+def heading(plot: Plot, frame: Frame, hidden: Collection[str]) -> dict[str, Any]:
+    """What stands above a figure, on the page and in a report."""
+    return {
+        "title": frame.title or plot.title,
+        "note": frame.note,
+        "legend": legend(plot, frame, hidden),
+        "scale": frame.scale and asdict(frame.scale) | {"palette": frame.scale.palette[::4]},
+    }
 
 
 def table(plot: Plot, frame: Frame) -> pd.DataFrame:

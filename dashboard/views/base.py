@@ -85,6 +85,7 @@ class View(Viewer):
         super().__init__()
         self.session, self.state = session, session.state
         self.plots: dict[str, PlotSlot] = {}
+        self.parts: dict[str, Any] = {}  # what a lesson may borrow besides plots, by output name
         self._nodes: list[_Node] = []
         self._focus: Collection[str] | None = None
 
@@ -105,12 +106,16 @@ class View(Viewer):
         self._nodes.append(_Node(inputs, job.start, job))
         return job
 
-    def effect(self, apply: Callable[..., Any], *inputs: Input) -> None:
+    def effect(self, apply: Callable[..., Any], *inputs: Input, name: str = "") -> None:
         """``apply(*inputs)`` on the event loop, at first and whenever an input changes."""
-        self._nodes.append(_Node(inputs, apply))
+        self._nodes.append(_Node(inputs, apply, plot=name))
 
     def note(
-        self, write: Callable[..., dict[str, Any] | str | None], *inputs: Input, **params: Any
+        self,
+        write: Callable[..., dict[str, Any] | str | None],
+        *inputs: Input,
+        name: str = "",
+        **params: Any,
     ) -> Note:
         """Text from ``write(*inputs)``: a string, fields of ``Note``, or None to keep the last."""
         note = Note(**params)
@@ -124,7 +129,7 @@ class View(Viewer):
         def mark(stale: list[bool], _: str) -> None:
             note.stale = any(stale)
 
-        self._nodes.append(_Node(inputs, apply, mark=mark))
+        self._nodes.append(_Node(inputs, apply, mark=mark, plot=name))
         return note
 
     def plot(

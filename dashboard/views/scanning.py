@@ -43,11 +43,7 @@ def status(
         return None
     counts = wording.phase_counts(phases)
     commonest = next(iter(counts))
-    parts = [
-        wording.capacity_text(memory),
-        f"λ = {wording.signed(phases['lyapunov'].values.mean())}",
-        ", ".join(f"{count} {name}" for name, count in counts.items()),
-    ]
+    parts = [wording.capacity_text(memory), *wording.phase_texts(phases)]
     numbers = phases["realization"].values.tolist()
     if len(counts) > 1 and shown in numbers:
         parts.append(f"the one shown is {phases['phase'].values[numbers.index(shown)]}")
@@ -85,7 +81,10 @@ class ScanningView(View):
     def status_line(self) -> tuple[Note, Job]:
         """The line, and the job that measures memory for it."""
         memory, phases = self.ensemble(Experiment.memory), self.ensemble(Experiment.phases)
-        line = self.note(status, memory, phases, lambda: self.state.shown, headline="Measuring…")
+        line = self.note(
+            status, memory, phases, lambda: self.state.shown, name="status", headline="Measuring…"
+        )
+        self.parts["status"] = line
 
         def take_offer(_: Any) -> None:
             self.state.update(

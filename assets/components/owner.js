@@ -1,0 +1,17 @@
+// The token is kept for this tab alone, so that a reload stays the owner's.
+const STORED = "qrc-owner"
+
+export function render({model}) {
+  const present = (event) => {
+    const offered = new URLSearchParams(location.hash.slice(1)).get("owner")
+    if (offered) {
+      event?.stopImmediatePropagation() // Panel would put the fragment back into the history
+      sessionStorage.setItem(STORED, offered)
+      history.replaceState(null, "", location.pathname + location.search)
+    }
+    const token = sessionStorage.getItem(STORED)
+    if (token) model.send_msg(token)
+  }
+  addEventListener("hashchange", present, {capture: true})
+  present()
+}

@@ -1,0 +1,1 @@
+"""One self-contained HTML file that reads like a short paper and works offline."""
