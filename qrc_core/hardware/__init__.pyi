@@ -1,9 +1,16 @@
+from .account import Account as Account
 from .analysis import analyse as analyse
 from .analysis import write_record as write_record
+from .driver import drive as drive
+from .driver import stop as stop
 from .experiments import PRESET as PRESET
 from .experiments import Experiment as Experiment
 from .experiments import FeedbackLoop as FeedbackLoop
 from .experiments import SingleJob as SingleJob
+from .journal import HardwareError as HardwareError
 from .journal import Run as Run
+from .planning import Plan as Plan
+from .planning import plan as plan
 from .shelf import list_runs as list_runs
 from .shelf import load_run as load_run
+from .transpiling import to_qasm as to_qasm

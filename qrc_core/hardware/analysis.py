@@ -76,6 +76,33 @@ def analyse(run: Run, *, scores: bool = True) -> xr.Dataset:
     return data.assign_coords(cycle=np.arange(len(z)), feature=experiment.features)
 
 
+def score_rows(data: xr.Dataset) -> list[list[str]]:
+    """The scores of ``predict`` or ``analyse`` as text, the header first, if there are any."""
+    if "simulated" not in data:
+        return []
+    (dimension,), simulated = data["baseline"].dims, data["simulated"].values
+    is_recall = data.attrs["metric"] == "r2"
+    spread = zip(simulated.mean(axis=0), simulated.std(axis=0, ddof=1), strict=True)
+    columns = {
+        f"{'R²' if is_recall else 'NRMSE'} by {dimension}": map(str, data[dimension].values),
+        "measured": [f"{value:.2f}" for value in np.asarray(data.get("measured", []))],
+        "simulated": [f"{mean:.2f} ± {deviation:.2f}" for mean, deviation in spread],
+        "chance" if is_recall else "persistence": [f"{v:.2f}" for v in data["baseline"].values],
+    }
+    filled = [[name, *cells] for name, cells in columns.items() if cells]
+    return [list(row) for row in zip(*filled, strict=True)]
+
+
+def agreement(data: xr.Dataset) -> str:
+    """How near an analysed run came to the ideal values, in a sentence."""
+    if "deviation" not in data.attrs:
+        return ""
+    return (
+        f"Measured and ideal values differ by {data.attrs['deviation']:.3f} (RMS); "
+        f"shot noise alone gives {data.attrs['shot_noise']:.3f}."
+    )
+
+
 def write_record(run: Run, file: Path | IO[bytes]) -> None:
     """Write ``record``, ``inputs`` and ``target`` as a ``.npz`` that ``read_record`` opens."""
     if not run.cycles_done:

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from qrc_core import checks
 from qrc_core.capacity import RecallTask
@@ -15,10 +15,12 @@ from qrc_core.checks import Floats
 from qrc_core.ensemble_reservoir import BASES, EnsembleReservoir
 from qrc_core.forecast_task import Scaler
 from qrc_core.forecasting import forecast_features, forecast_inputs
+from qrc_core.grid import to_coordinate
 from qrc_core.readout import nrmse
 from qrc_core.reservoir import Reservoir
 from qrc_core.shot_records import Record, shot_averages
-from qrc_core.shots import Blocks, compare_readouts, fewest_cycles, require_cycles
+from qrc_core.shot_studies import next_value_task
+from qrc_core.shots import compare_readouts, fewest_cycles
 from qrc_core.signals import SIGNALS, signal
 from qrc_core.split import Split
 
@@ -30,6 +32,7 @@ PRESET = Reservoir(n_qubits=4, a_in=1.5, a_fb=1.0, shots=1024, noise="sampled", 
 PRESET_CYCLES = 100
 PAPER_CYCLES, PAPER_SHOTS = 333, 18  # Baumann et al.: 12,000 executions over two bases
 MEMORY, OWN_SERIES = "memory", "own series"
+IDEAL, DEFAULT_BACKEND = "aer", "fake_fez"
 HORIZONS = (1, 2, 3, 4, 5)
 FEWEST_SCORED = 20
 MAX_CYCLES = 10_000
@@ -45,6 +48,10 @@ class Score(NamedTuple):
     labels: list[Any]
     values: Floats
     baseline: Floats
+
+
+def is_rehearsal(backend: str) -> bool:
+    return backend == IDEAL or backend.startswith("fake_")
 
 
 def split_of(cycles: int) -> Split:
@@ -106,15 +113,23 @@ class Experiment(ABC):
         bases = len(self.features) // self.reservoir.n_qubits
         return bases * self.cycles_per_job * self.shots
 
+    @property
+    def summary(self) -> str:
+        names = {"n_qubits": "N"} | {n: n for n in ("a_in", "a_fb", "delays", "layers", "depth")}
+        own = asdict(self.reservoir)
+        own |= {"delays": to_coordinate("delays", own["delays"])} if "delays" in own else {}
+        settings = [f"{symbol} = {own[name]}" for name, symbol in names.items() if name in own]
+        return f"{self.task}, {self.cycles:,} cycles; {', '.join(settings)}, seed {own['seed']}"
+
     def to_plain(self) -> dict[str, Any]:
         return {"kind": self.kind, **asdict(self), "series": self.series.tolist()}
 
     @staticmethod
     def from_plain(plain: dict[str, Any]) -> Experiment:
         fields = {**plain, "series": checks.vector("series", plain["series"])}
-        if fields.pop("kind") == SingleJob.kind:
-            return SingleJob(**fields | {"reservoir": EnsembleReservoir(**plain["reservoir"])})
-        return FeedbackLoop(**fields | {"reservoir": Reservoir(**plain["reservoir"])})
+        is_single = fields.pop("kind") == SingleJob.kind
+        fields["reservoir"] = (EnsembleReservoir if is_single else Reservoir)(**plain["reservoir"])
+        return (SingleJob if is_single else FeedbackLoop)(**fields)
 
     @property
     @abstractmethod
@@ -211,11 +226,11 @@ class FeedbackLoop(Experiment):
         z = self.reservoir.run(np.tile(self.inputs, repeats), realization=self.realization)
         return z.reshape(repeats, self.cycles, -1)
 
-    def score(self, measured: Record | Floats) -> Score | None:
+    def score(self, measured: NDArray[Any]) -> Score | None:
         """Takes a shot record, or its averages."""
         if (cycles := len(measured)) < FEWEST_SCORED:
             return None
-        z, split = shot_averages(measured) if measured.ndim == 3 else measured, split_of(cycles)  # type: ignore[arg-type]
+        z, split = shot_averages(measured) if measured.ndim == 3 else measured, split_of(cycles)
         if self.task == MEMORY:
             # Delays beyond the warm-up cost training cycles, which a short run cannot spare.
             last = min(max(5, self.reservoir.delays[-1] + 1), max(3, cycles // 5))
@@ -250,13 +265,12 @@ class SingleJob(Experiment):
         """
         if not isinstance(reservoir, EnsembleReservoir | None):
             checks.refuse("reservoir", "an EnsembleReservoir", reservoir)
-        require_cycles(cycles := checks.integer("cycles", cycles, 1, MAX_CYCLES))
+        cycles = checks.integer("cycles", cycles, fewest_cycles(), MAX_CYCLES)
         shots = checks.integer("shots", shots, 1, MAX_EXECUTIONS)
         name, values = _series(task, cycles + 1)
-        scaler = Scaler.of(values[: Blocks.of(cycles).test_start + 1])
-        if scaler.span == 0:
-            raise ValueError("The series is constant over the cycles that the readout learns from.")
-        return cls(reservoir or EnsembleReservoir(), cycles, shots, name, scaler.scale(values))
+        inputs, target = next_value_task(values, cycles)
+        series = np.append(inputs, target[-1])
+        return cls(reservoir or EnsembleReservoir(), cycles, shots, name, series)
 
     @property
     def jobs(self) -> int:
@@ -282,7 +296,7 @@ class SingleJob(Experiment):
         return record.reshape(repeats, self.cycles, self.shots, -1)
 
     def score(self, measured: Record) -> Score | None:
-        if len(measured) < fewest_cycles():
+        if not len(measured):
             return None
         result = compare_readouts(measured, self.target)
         methods = result.method.values.tolist()

@@ -9,7 +9,7 @@ import json
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -72,7 +72,7 @@ class Run:
         self.charges: dict[str, float | None] = {}  # by job or session; None until IBM reports it
         self.open_session: str | None = None
         self.message = "Not started."
-        self._ending: str | None = None
+        self.ending: str | None = None
         self._bits: list[bytes] = []
         self._means: list[Floats] = []
         self.refresh()
@@ -94,9 +94,9 @@ class Run:
             self.charges[event["charged"]] = event["seconds"]
         match event["event"]:
             case "started":
-                self.cap, self._ending = event["cap"], None
+                self.cap, self.ending = event["cap"], None
             case "ended":
-                self._ending = event["state"]
+                self.ending = event["state"]
             case "submitting":
                 self.pending.doubtful |= self.pending.unanswered_at is not None
                 self.pending.unanswered_at = event["time"]
@@ -171,13 +171,35 @@ class Run:
         return sum(self.setup.job_seconds if s is None else s for s in self.charges.values())
 
     @property
+    def next_job_seconds(self) -> float:
+        """The estimate, or what the jobs so far have cost if that is more."""
+        wasted = sum(self.charges.get(job_id) or 0 for job_id in self.dropped)
+        mean = (self.used_seconds - wasted) / self.jobs_done if self.jobs_done else 0
+        return max(self.setup.job_seconds, mean)
+
+    @property
+    def has_loose_ends(self) -> bool:
+        """Whether a job or a session may be live at IBM."""
+        return bool(self.pending.job_id or self.pending.unanswered_at or self.open_session)
+
+    @property
     def state(self) -> str:
         """One of "running", "finished", "stopped", "failed" and "interrupted"."""
-        if self._ending is None and is_driven(self.path):
+        if self.ending is None and is_driven(self.path):
             return "running"
-        if self._ending is None:
+        if self.ending is None:
             self.refresh()  # the driver may have ended since the last look
-        return self._ending or "interrupted"
+        return self.ending or "interrupted"
+
+    @property
+    def status(self) -> str:
+        """The last message, then the progress and the usage that it does not state."""
+        text = self.message
+        if not text.endswith("measured."):
+            text += f" {self.cycles_done:,} of {self.experiment.cycles:,} cycles measured."
+        return text + f" Usage {self.used_seconds:,.0f} s of {self.cap:,.0f} s." * (
+            not self.is_rehearsal
+        )
 
     @property
     def title(self) -> str:
@@ -233,8 +255,8 @@ class Journal:
 
     held: set[Path] = set()  # noqa: RUF012  by this process
 
-    def __init__(self, path: Path) -> None:
-        self.run = Run(path)
+    def __init__(self, path: Path, progress: Callable[[Run], None] | None) -> None:
+        self.run, self._progress = Run(path), progress
 
     def write(self, event: str, **details: Any) -> None:
         self.run.refresh()
@@ -244,6 +266,8 @@ class Journal:
             file.flush()
             os.fsync(file.fileno())
         self.run.refresh()
+        if self._progress:
+            self._progress(self.run)
 
     def say(self, message: str) -> None:
         """Tell those who watch what the run is waiting for."""
@@ -259,7 +283,7 @@ class Journal:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[Journal]:
+def writing(path: Path, progress: Callable[[Run], None] | None = None) -> Iterator[Journal]:
     busy = HardwareError(f"Run {path.stem} is already being driven, here or by another process.")
     if path in Journal.held:
         raise busy
@@ -270,6 +294,6 @@ def writing(path: Path) -> Iterator[Journal]:
     with lock:
         Journal.held.add(path)
         try:
-            yield Journal(path)
+            yield Journal(path, progress)
         finally:
             Journal.held.discard(path)
