@@ -32,3 +32,7 @@ def main() -> None:
     except (ValueError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

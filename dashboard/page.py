@@ -7,7 +7,7 @@ import panel_material_ui as pmui
 import param
 from panel.custom import JSComponent
 
-from dashboard import links
+from dashboard import access, links
 from dashboard.cards import PROJECTOR_SCALE, file_message
 from dashboard.components import Note, component_source, stack
 from dashboard.files import ASSETS
@@ -101,7 +101,7 @@ class Page:
             notice.param.watch(lambda _: self._main.remove(notice), "acted")
             self._main.append(notice)
         self.layout = pmui.Page(
-            header=[self._header],
+            header=[self._header, access.OwnerDoor()],
             sidebar=[self._sidebar],
             main=[self._main],
             meta_title="qrc-explorer",

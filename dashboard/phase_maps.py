@@ -39,7 +39,7 @@ class PhaseMap:
         return cls(request.across(**{axis: rows, "a_fb": columns}), now.realizations)
 
     def _pieces(self) -> list[tuple[int, int, tuple[int, ...]]]:
-        """(realization, row, columns): a sketch, the rest of the first realization, then the others."""
+        """(realization, row, columns): a sketch, the whole first realization, the others."""
         (_, rows), (_, columns) = self.request.over
         everything = tuple(range(len(columns)))
         coarse = tuple(

@@ -63,7 +63,7 @@ def serve(
 
     import panel as pn
 
-    from dashboard import startup
+    from dashboard import app_hooks
     from dashboard.lessons import EXTRA_LESSONS, all_lessons
 
     if lessons:
@@ -72,7 +72,7 @@ def serve(
         all_lessons()
     try:
         server = pn.serve(
-            {"/": str(Path(startup.__file__).with_name("main.py"))},
+            {"/": str(Path(app_hooks.__file__).with_name("main.py"))},
             port=port,
             address=address if classroom else "127.0.0.1",
             websocket_origin=[f"{host}:{port}" for host in (*LOOPBACK, *hosts)],
@@ -84,7 +84,7 @@ def serve(
         raise OSError(f"Cannot listen on port {port}: {error.strerror}. Try --port.") from None
     home = f"http://{address or 'localhost'}:{port}/"
     typer.echo(f"qrc-explorer is at {home} (Ctrl+C ends it)")
-    startup.on_start(home)
+    app_hooks.on_start(home)
     if classroom:
         _invite(hosts, port)
     if show:

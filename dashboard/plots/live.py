@@ -29,7 +29,8 @@ _AXIS_STYLE = {
 _KEEP_ROUND = """
 const {x_range, y_range, inner_width, inner_height} = cb_obj
 const unit = Math.min(x_range.reset_end, y_range.reset_end) / Math.min(inner_width, inner_height)
-for (const [range, pixels] of unit < Infinity ? [[x_range, inner_width], [y_range, inner_height]] : []) {
+if (!isFinite(unit)) return
+for (const [range, pixels] of [[x_range, inner_width], [y_range, inner_height]]) {
   const end = unit * pixels
   range.setv({start: -end, end, reset_start: -end, reset_end: end}, {sync: false})
 }

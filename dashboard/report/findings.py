@@ -44,10 +44,11 @@ def recall(a_fb: float, memory: xr.Dataset, phases: xr.Dataset) -> str:
     recalled = "Not even the present input is" if reach < 0 else "Only the present input is"
     if reach > 0:
         recalled = f"Inputs up to {reach} cycle{'s' * (reach > 1)} old are"
-    counts = _listed([f"{n} {name}" for name, n in wording.phase_counts(phases).items()])
+    counts = wording.phase_counts(phases)
+    shares = _listed([f"{n} {'is' if n == 1 else 'are'} {name}" for name, n in counts.items()])
     return (
-        f"At a_fb = {a_fb:g} the realizations are {counts}, and the capacity is "
-        f"{wording.capacity_text(memory)}. {recalled} recalled with a mean R² of {GOOD_RECALL} or more."
+        f"Of the realizations at a_fb = {a_fb:g}, {shares}. The mean capacity is "
+        f"{wording.capacity_text(memory)}. {recalled} recalled with R² ≥ {GOOD_RECALL}."
     )
 
 

@@ -85,8 +85,10 @@ def _figure(plot: Plot, frame: Frame, frames: Sequence[Frame] | None) -> dict[st
     live.show(frame)
     for layer, renderer in zip(plot.layers, live.figure.renderers, strict=True):
         renderer.visible = label_of(layer, frame) not in plot.hidden
+    item = json_item(live.figure, theme=Theme(json={}))
+    item["doc"].pop("defs", None)  # the live page's own models, which BokehJS alone cannot load
     return {
-        "item": json_item(live.figure, theme=Theme(json={})),
+        "item": item,
         "heading": _heading(plot, frame),
         "frames": frames and _replay(plot, frames),
     }
@@ -121,8 +123,9 @@ def render(report: Report) -> str:
         figures += [_figure(plot, frame, frames.get(plot.name)) for plot, frame in chapter.figures]
         chapters.append((chapter, places, _tables(chapter)))
     stops = list(zip(slider.values, slider.readings, strict=True)) if slider else []
-    template = jinja2.Environment(autoescape=True).from_string(asset("report/page.html"))
-    return template.render(
+    environment = jinja2.Environment(autoescape=True)
+    environment.policies["json.dumps_kwargs"] = {}  # BokehJS needs the keys in their own order
+    return environment.from_string(asset("report/page.html")).render(
         report=report,
         chapters=chapters,
         data={"figures": figures, "stops": stops},

@@ -87,7 +87,8 @@ def sweep_report(path: Path) -> Report:
     summary = Chapter(
         "Findings",
         [
-            f"This sweep covers {varied}, with {wording.tally(sweep, sweep.sizes['realization'])}. {sentence}"
+            f"This sweep covers {varied}, with {wording.tally(sweep, sweep.sizes['realization'])}.",
+            sentence,
         ],
         maps,
         tables,
