@@ -19,9 +19,10 @@ from qrc_core.checks import Floats
 from qrc_core.resources import require_memory
 
 Record = NDArray[np.int8]  # ±1, (cycle, shot, feature)
+Source = str | PathLike[str] | IO[bytes]
 
 STEP_VALUES = 4_000_000
-MAX_FILE_BYTES = 2_000_000_000
+MAX_ARRAY_BYTES = 2_000_000_000
 
 
 def _spans(record: NDArray[Any]) -> Iterator[slice]:
@@ -79,11 +80,12 @@ class RecordFile(NamedTuple):
     target_name: str = ""
 
 
-def read_record(source: str | PathLike[str] | IO[bytes]) -> RecordFile:
+def read_record(source: Source, *, max_bytes: int = MAX_ARRAY_BYTES) -> RecordFile:
     """A shot record from a ``.npy`` file, or a record and its target from a ``.npz`` file.
 
     In a ``.npz`` they are the arrays named ``record`` and ``target``, or else the only
-    three-dimensional and the only one-dimensional array. Nothing is ever unpickled.
+    three-dimensional and the only one-dimensional array. Nothing is ever unpickled, and an
+    array over ``max_bytes`` is refused before it is read.
     """
     with _arrays(source) as arrays:
         record, target = _pick(arrays, "record", 3), _pick(arrays, "target", 1)
@@ -93,21 +95,21 @@ def read_record(source: str | PathLike[str] | IO[bytes]) -> RecordFile:
                 "The file must hold one array of shape (cycles, shots, features), or several "
                 f'with one named "record"; it holds {shapes}'
             )
-        signs = checked_record(arrays[record].read())
+        signs = checked_record(arrays[record].read(max_bytes))
         if target is None:
             return RecordFile(signs)
         return RecordFile(
-            signs, checks.vector(f"target ({target!r})", arrays[target].read()), target
+            signs, checks.vector(f"target ({target!r})", arrays[target].read(max_bytes)), target
         )
 
 
-def read_target(source: str | PathLike[str] | IO[bytes]) -> Floats:
+def read_target(source: Source, *, max_bytes: int = MAX_ARRAY_BYTES) -> Floats:
     """A target alone, for a record whose file has none. Files are read as in ``read_record``."""
     with _arrays(source) as arrays:
         name = next(iter(arrays)) if len(arrays) == 1 else _pick(arrays, "target", 1)
         if name is None:
             raise ValueError('The file must hold one array, or several with one named "target"')
-        return checks.vector("target", arrays[name].read())
+        return checks.vector("target", arrays[name].read(max_bytes))
 
 
 class _Stored:
@@ -119,13 +121,13 @@ class _Stored:
         read_header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
         self.shape, _, self._dtype = read_header(file)
 
-    def read(self) -> NDArray[Any]:
+    def read(self, max_bytes: int) -> NDArray[Any]:
         if self._dtype.hasobject:
             raise ValueError("The file holds Python objects, which are never loaded; save numbers")
         size = math.prod(self.shape) * self._dtype.itemsize
-        if size > MAX_FILE_BYTES:
+        if size > max_bytes:
             raise ValueError(
-                f"An array in a file may take {MAX_FILE_BYTES / 1e9:.0f} GB; this one takes "
+                f"An array in a file may take {max_bytes / 1e9:g} GB; this one takes "
                 f"{size / 1e9:,.1f} GB. Save the shots as int8."
             )
         require_memory(size, "Save the shots as int8.")
@@ -145,7 +147,7 @@ def _reading() -> Iterator[None]:
 
 
 @contextmanager
-def _arrays(source: str | PathLike[str] | IO[bytes]) -> Iterator[dict[str, _Stored]]:
+def _arrays(source: Source) -> Iterator[dict[str, _Stored]]:
     with ExitStack() as stack:
         is_path = isinstance(source, str | PathLike)
         file: Any = stack.enter_context(Path(source).open("rb")) if is_path else source  # type: ignore[arg-type]

@@ -7,7 +7,7 @@ from qrc_core.reservoir import MAX_QUBITS, MIN_QUBITS
 from qrc_core.signals import SIGNALS
 
 SOURCES = {
-    "The split-ensemble paper's reservoir": "paper",
+    "Baumann et al.'s reservoir": "paper",
     "The feedback reservoir": "feedback",
     "A hardware run": "hardware",
     "An uploaded file": "upload",
@@ -22,6 +22,8 @@ class Section(param.Parameterized):
         doc="Where the shots come from that the five readouts are trained on.",
     )
     run = param.String(label="Run", doc="A stored run, from a device or a rehearsal.")
+    file = param.Parameter(precedence=-1, doc="The uploaded record.")
+    target_file = param.Parameter(precedence=-1, doc="Its target, if that came on its own.")
     series = param.Selector(
         default="mackey-glass",
         objects=list(SIGNALS),
@@ -58,7 +60,7 @@ class Section(param.Parameterized):
     ridge = param.Selector(
         objects=[VALIDATED, 0.001, 0.1, 1, 10, 100, 1000],
         label="Ridge",
-        doc="The penalty on the weights: tuned for every method alike, or fixed. The paper uses 10.",
+        doc="The penalty on weights: tuned for every method alike, or fixed. The paper uses 10.",
     )
     qubits = param.Integer(
         4,

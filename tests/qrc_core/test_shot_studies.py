@@ -44,7 +44,10 @@ def test_each_realization_is_compare_readouts_on_its_own_record():
 
 def test_inside_the_feedback_loop_splitting_helps_only_with_many_weights():
     def gain(**options):
-        result = readouts_over_seeds(FEEDBACK, SERIES, 100, 120, 20, ridge=10, **options)
+        series = signal("mackey-glass", 7000)
+        result = readouts_over_seeds(
+            FEEDBACK, series, 100, 120, 48, stride=131, ridge=10, **options
+        )
         return paired_gains(result).sel({"method": "split"})
 
     assert gain().low > 0.05
