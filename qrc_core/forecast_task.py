@@ -14,7 +14,8 @@ from qrc_core.split import Split
 from qrc_core.training import Rows, Training
 
 CHUNK = 2048  # cycles whose features are held at once
-MIN_TRAINING_ROWS = 4
+MIN_TRAINING_ROWS = 4  # with a split that the caller chose
+MIN_FITTED_ROWS, MIN_SCORED_ROWS = 20, 8  # with one that is chosen for them
 TEST_BLOCKS = 16
 SHORT_WARMUP = 100
 
@@ -26,12 +27,18 @@ class Source(Protocol):
         """Features with shape (candidate, cycle, feature)."""
 
 
+def warmup_for(length: int) -> int:
+    default = Split()
+    return default.warmup if length >= default.cycles else min(SHORT_WARMUP, length // 10)
+
+
 def _short_split(length: int, horizon: int) -> Split | None:
     test_start = 7 * length // 10
     warmup = min(SHORT_WARMUP, length // 10)
-    if test_start - warmup - horizon < 20 or length - test_start - horizon < 8:
+    train, test = test_start - warmup, length - test_start
+    if train - horizon < MIN_FITTED_ROWS or test - horizon < MIN_SCORED_ROWS:
         return None
-    return Split(warmup, test_start - warmup, length - test_start)
+    return Split(warmup, train, test)
 
 
 def split_for(length: int, horizon: int) -> Split:
@@ -42,7 +49,7 @@ def split_for(length: int, horizon: int) -> Split:
     """
     default = Split()
     half = (length - horizon - default.warmup) // 2
-    if half >= default.train and half - horizon >= 20:
+    if half >= default.train and half - horizon >= MIN_FITTED_ROWS:
         return Split(default.warmup, half, half)
     if split := _short_split(length, horizon):
         return split

@@ -321,6 +321,12 @@ def forecast_features(
     return request.dataset({k: (dims, stack[k][0]) for k, dims in request.variables.items()}, {})
 
 
+def forecast_task(
+    series: ArrayLike | str, horizons: Iterable[int], split: Split | None, difference: bool
+) -> ForecastTask:
+    return _Request.of(series, horizons, split, 0, difference, False).test.task
+
+
 def forecast_inputs(
     series: ArrayLike | str,
     horizons: Iterable[int] = HORIZONS,

@@ -28,6 +28,7 @@ def read_series(
     decimal: str | None = None,
     dayfirst: bool | None = None,
     missing: Iterable[float | str] | float | str | None = None,
+    real: Iterable[float] | float | None = None,
     fill: bool = False,
     ignore_gaps: bool = False,
 ) -> pd.Series:
@@ -43,7 +44,8 @@ def read_series(
         sheet: the name of a workbook's sheet.
         decimal: "." or ",".
         dayfirst: whether 01/02/2024 is the first of February.
-        missing: numbers or words that mean "no data". ``[]`` says that every number is real.
+        missing: numbers or words that mean "no data".
+        real: numbers that look like such markers, but are values.
         fill: fill missing values and gaps in the times with the last value before them.
         ignore_gaps: take the rows as equal steps, whatever their times say.
 
@@ -74,7 +76,7 @@ def read_series(
         varying = [i for i in candidates if pd.Series(lenient(i)).nunique() > 1]
         index = _only_column(table, varying or candidates, axis)
     notes = [*table.notes, *axis.notes, *_header_doubt(table, index)]
-    values = _mark_missing(table, index, numbers(index), missing, notes)
+    values = _mark_missing(table, index, numbers(index), _listed(missing), _listed(real))
     series, rows = pd.Series(values, axis.times, name=table.label(index)), table.rows
     series, rows = in_order(series, rows, ignore_gaps, notes)
     series = without_holes(series, rows, fill, ignore_gaps, notes)
@@ -151,14 +153,17 @@ def _header_doubt(table: Table, index: int) -> list[str]:
     return []
 
 
+def _listed(given: Any) -> list[Any]:
+    is_many = np.iterable(given) and not isinstance(given, str)
+    return list(given) if is_many else [] if given is None else [given]
+
+
 def _mark_missing(
-    table: Table, index: int, values: Floats, missing: Any, notes: list[str]
+    table: Table, index: int, values: Floats, missing: list[Any], real: list[Any]
 ) -> Floats:
     """NaN for blanks and stated markers. Other words and suspected markers are asked about."""
-    is_many = np.iterable(missing) and not isinstance(missing, str)
-    markers = list(missing) if is_many else [] if missing is None else [missing]
     cells, values = table.cells[:, index], values.copy()
-    words = {marker for marker in markers if isinstance(marker, str)}
+    words = {marker for marker in missing if isinstance(marker, str)}
     unread = np.flatnonzero(np.isnan(values))
     if bad := [row for row in unread if cells[row] not in words and not is_blank(cells[row])]:
         found = list(dict.fromkeys(cells[bad].tolist()))
@@ -169,18 +174,20 @@ def _mark_missing(
         )
         if len(found) > 5:
             raise ValueError(cause)
-        raise Question(cause, {"Count it as missing": {"missing": [*markers, *found]}})
-    stated = [checks.number("each of missing", m) for m in markers if not isinstance(m, str)]
-    values[np.isin(values, stated) | np.isin(cells, list(words))] = np.nan
-    if suspects := suspected_markers(values):
-        rows = table.rows[np.isin(values, suspects)]
-        named = " and ".join(f"{value:g}" for value in suspects)
-        cause = (
-            f'{named} may mean "no data": it stands apart from the other values '
-            f"{counted(len(rows), 'time')}, in {in_rows(rows)}."
+        raise Question(cause, {"Count it as missing": {"missing": [*missing, *found]}})
+    stated = [checks.number("each of missing", m) for m in missing if not isinstance(m, str)]
+    values[np.isin(values, stated)] = np.nan
+    for word in words:
+        values[cells == word] = np.nan
+    real = [checks.number("each of real", value) for value in real]
+    if suspects := [value for value in suspected_markers(values) if value not in real]:
+        rows = table.rows[values == suspects[0]]
+        raise Question(
+            f'{suspects[0]:g} may mean "no data": it stands apart from the other values '
+            f"{counted(len(rows), 'time')}, in {in_rows(rows)}.",
+            {
+                "It means no data": {"missing": [*missing, suspects[0]]},
+                "It is a real value": {"real": [*real, suspects[0]]},
+            },
         )
-        if missing is None:
-            answers = {"It means no data": suspects, "It is a real value": []}
-            raise Question(cause, {label: {"missing": own} for label, own in answers.items()})
-        notes.append(f"{cause} Read it as a real value.")
     return values
