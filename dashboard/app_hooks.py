@@ -1,12 +1,21 @@
 """What happens once, when the server starts."""
 
+import logging
 from argparse import ArgumentParser
 from typing import Any
 
+from tornado.websocket import WebSocketClosedError
+
+from dashboard import access, warmup
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Panel logs a traceback whenever a browser leaves while an update is on its way to it."""
+    return not (record.exc_info and isinstance(record.exc_info[1], WebSocketClosedError))
+
 
 def on_start(home: str) -> None:
-    from dashboard import access, warmup
-
+    logging.getLogger("asyncio").addFilter(_is_news)
     access.announce_owner_link(home)
     warmup.start()
 

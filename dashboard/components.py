@@ -8,6 +8,8 @@ from panel.custom import JSComponent
 
 from dashboard.files import asset
 
+_NO_SCROLL_BUTTON = ".scroll-button { display: none !important }"  # unseen, it still takes a cell
+
 
 def component_source(name: str) -> tuple[str, list[str]]:
     """The script and the stylesheets of a component in the assets."""
@@ -49,7 +51,8 @@ class Table(JSComponent):
 def stack(*children: Any, **params: Any) -> pn.Column:
     """Children one above the other, evenly spaced."""
     styles = {"gap": "10px", "min-width": "0", **params.pop("styles", {})}
-    return pn.Column(*children, sizing_mode="stretch_width", margin=0, styles=styles, **params)
+    look = {"sizing_mode": "stretch_width", "margin": 0, "stylesheets": [_NO_SCROLL_BUTTON]}
+    return pn.Column(*children, styles=styles, **look, **params)
 
 
 def grid(*children: Any, columns: int = 3, narrowest: int = 300) -> pn.Column:

@@ -113,7 +113,7 @@ class Session(param.Parameterized):
             if view is not current:
                 view.pause()
         current.sync(start_jobs=not self._stopped)
-        if self._saving.value or self._saving.error:
+        if not self._saving.running and (self._saving.value or self._saving.error):
             self.send(self._saving.value or {"notice": self._saving.error})
             self._saving.value, self._saving.error = None, ""
         self._report_activity()

@@ -69,10 +69,10 @@ class Transport:
         clear = controls.button(
             "Clear", partial(setattr, self._state, "pins", []), variant="text", margin=0
         )
-        self._play.description = "Sweep a_fb from order to chaos."
-        pin.description = "Keep this setting on the plots, for comparison."
+        self._play.description = "Play or pause a sweep of a_fb."
+        pin.description = "Pin this setting on the plots, for comparison."
         clear.visible = self._state.param.pins.rx.bool()
-        self.layout = row(self._play, pin, clear)
+        self.layout = stack(row(self._play, pin, clear), styles={"padding-bottom": "10px"})
         session.param.watch(self._end_if_stopped, "activity")
 
     def _end_if_stopped(self, event: Any) -> None:
@@ -119,8 +119,8 @@ class Sidebar(pn.viewable.Viewer):
             return controls.fold("More settings", lambda: [control(state, n) for n in MORE_FIELDS])
         if name.startswith("tab:"):
             own = self._session.view(state.tab).side_controls()
-            rule = {"border-top": "1px solid var(--mui-palette-divider)", "padding-top": "14px"}
-            return stack(*own, styles=rule, visible=bool(own))
+            self._session.sync()  # they may have added effects
+            return stack(*own, styles={"padding-top": "10px"}, visible=bool(own))
         return control(state, name)
 
     def arrange(self) -> None:

@@ -59,7 +59,7 @@ def setting_text(name: str, value: Any) -> str:
         case "n_qubits":
             return f"N = {value}"
         case "shots":
-            return shots_text(value) + " shots" * (value != math.inf)
+            return shots_text(value) + (" ⟨Z⟩" if value == math.inf else " shots")
         case "layers":
             return layers_text(value)
         case "noise":

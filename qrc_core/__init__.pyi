@@ -1,4 +1,5 @@
 from .capacity import memory as memory
+from .continuation import extend as extend
 from .ensemble_reservoir import EnsembleReservoir as EnsembleReservoir
 from .forecasting import MODELS as MODELS
 from .forecasting import forecast as forecast
@@ -7,10 +8,12 @@ from .forecasting import forecast_inputs as forecast_inputs
 from .reservoir import Reservoir as Reservoir
 from .resumable import SweepRequest as SweepRequest
 from .resumable import sweep_to_file as sweep_to_file
+from .series import Question as Question
 from .series import read_series as read_series
 from .shot_cost import capacity_against_shots as capacity_against_shots
 from .shot_cost import shots_needed as shots_needed
 from .shot_records import read_record as read_record
+from .shot_records import read_target as read_target
 from .shot_studies import budget_trade as budget_trade
 from .shot_studies import paired_gains as paired_gains
 from .shot_studies import readouts_over_seeds as readouts_over_seeds
@@ -23,3 +26,7 @@ from .stability import edge_of_stability as edge_of_stability
 from .stability import phase_shares as phase_shares
 from .stability import phases as phases
 from .store import load_sweep as load_sweep
+from .tuning import best_setting as best_setting
+from .tuning import search as search
+from .verdict import assess as assess
+from .verdict import judge as judge

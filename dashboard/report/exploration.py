@@ -132,7 +132,7 @@ class Exploration:
         }
         settings = settings_of(now.reservoir) | asdict(now.split)
         settings |= {"signal": now.signal, "realizations": count, "realization shown": now.shown}
-        text = "Drag the slider to move every plot. Point at a plot for values and zoom."
+        text = "Drag the slider to move every plot. Point at one for values and zoom."
         plots = Chapter("From order to chaos", [text], list(steps[start].items()), tables, settings)
         readings = [findings.reading(*point) for point in points]
         frames = {plot.name: [step[plot] for step in steps] for plot in steps[0]}

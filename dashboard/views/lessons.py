@@ -8,11 +8,17 @@ from typing import Any
 import param
 from panel.custom import JSComponent
 
+from dashboard import wording
 from dashboard.components import component_source, grid, stack
 from dashboard.jobs import Job
 from dashboard.lessons import PARTS, Lesson, Step, all_lessons, lender_of
 from dashboard.session import Session, new_view
+from dashboard.sidebar import MAIN_FIELDS
 from dashboard.views.base import View
+from qrc_core import Reservoir
+from qrc_core.grid import settings_of
+
+PLOT_HEIGHT = "clamp(270px, 100vh - 400px, 640px)"
 
 
 class Guide(JSComponent):
@@ -85,6 +91,8 @@ class LessonsView(View):
         lenders = {name: self._lenders[lender_of()[name]] for name in names}
         self._wide.objects = [lenders[name].parts[name] for name in names if name in PARTS]
         cards = [lenders[name].plots[name].card for name in names if name not in PARTS]
+        for card in cards:
+            card.styles = {"--height": PLOT_HEIGHT}
         self._cards.param.update(objects=cards, styles=grid(columns=min(len(cards), 3) or 1).styles)
 
     def sync(self, start_jobs: bool = True) -> None:
@@ -101,6 +109,19 @@ class LessonsView(View):
 
     def main_controls(self) -> Sequence[str]:
         return self._step.controls if self._step else ()
+
+    def side_controls(self) -> list[Any]:
+        """A step hides most controls, so their values are listed instead."""
+
+        def describe(reservoir: Reservoir, step: Step | None) -> dict[str, str]:
+            if step is None:
+                text = "Each step asks for a prediction, and then runs the experiment."
+                return {"headline": "Guided lessons\n", "text": text}
+            fixed = {k: v for k, v in settings_of(reservoir).items() if k in MAIN_FIELDS}
+            lines = [wording.setting_text(k, v) for k, v in fixed.items() if k not in step.controls]
+            return {"headline": "In this step\n", "text": "\n".join(lines)}
+
+        return [self.note(describe, lambda: self.state.reservoir, lambda: self._step)]
 
     def __panel__(self) -> Any:
         return stack(self._guide, self._wide, self._cards)

@@ -1,6 +1,6 @@
 """The Phases tab: a map to click on, the road along a_fb, and why stability is lost."""
 
-import io
+import math
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,11 +15,14 @@ from dashboard.plots import phase_map, phases, scores
 from dashboard.plots.spec import Chapter, Frame
 from dashboard.session import Session
 from dashboard.views.scanning import ScanningView
+from dashboard.views.upload import Upload, UploadedFile
 from qrc_core import Reservoir
 from qrc_core.grid import FIELDS, settings_of
 from qrc_core.stability import separation
 from qrc_core.store import load_sweep
 
+MAX_CELLS = 100_000
+MAX_SWEEP_BYTES = 200_000_000
 QUARTER = "clamp(190px, (100vh - 172px) / 4, 320px)"
 HALF = f"({QUARTER} * 2 + 10px)"
 
@@ -29,11 +32,12 @@ def _copies(reservoir: Reservoir, realization: int) -> xr.Dataset:
     return cache.shared(key, partial(separation, reservoir, realization=realization))
 
 
-def _sweep(source: PhaseMap | Any) -> Any:
+def _sweep(source: PhaseMap | UploadedFile) -> Any:
     if isinstance(source, PhaseMap):
         return source.fill()
-    sweep = load_sweep(io.BytesIO(source.content))
-    phase_map.map_axes(sweep, "")
+    sweep = load_sweep(source.open(), max_bytes=MAX_SWEEP_BYTES)
+    if math.prod(sweep.sizes[name] for name in phase_map.map_axes(sweep, "")) > MAX_CELLS:
+        raise ValueError(f"The map shows up to {MAX_CELLS:,} cells; this sweep has more.")
     return sweep
 
 
@@ -122,7 +126,15 @@ class PhasesView(ScanningView):
             fields.axis,
             fields.upload,
         )
-        return [controls.select(fields.axis), color]
+        upload = Upload(
+            partial(setattr, self.own, "upload"),
+            label="Open a sweep file",
+            accept=".nc,.csv",
+            max_bytes=MAX_SWEEP_BYTES,
+        )
+        back = controls.button("Back to the live map", partial(setattr, self.own, "upload", None))
+        self.effect(lambda file: setattr(back, "visible", bool(file)), fields.upload)
+        return [controls.select(fields.axis), color, upload, back]
 
     def script(self) -> str:
         now = self.experiment()

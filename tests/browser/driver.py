@@ -17,7 +17,7 @@ from playwright.sync_api import expect
 ROOT = Path(__file__).parents[2]
 PANEL_SERVE = (sys.executable, "-m", "panel", "serve", "dashboard", "--address", "127.0.0.1")
 SMALL = "n_qubits=5&a_fb=1&realizations=2&warmup=100&train=300&test=200&explore.models=esn-8,linear"
-PATIENCE = 90_000  # ms; the first start compiles the kernels
+PATIENCE = int(os.environ.get("P", 90_000))  # ms; the first start compiles the kernels
 expect.set_options(timeout=PATIENCE)
 
 
@@ -129,6 +129,8 @@ class Visitor:
     def shows(self, layer, expected, column="y"):
         """Wait until the layer holds these values."""
 
+        self.settle(idle=False)
+
         def matches():
             values = self.column(layer, column)
             return values.shape == np.shape(expected) and np.allclose(
@@ -139,8 +141,12 @@ class Visitor:
 
     def settle(self, idle=True):
         """Wait until the page is there and, if ``idle``, has nothing left to compute."""
+        self.page.wait_for_function(
+            "window.Bokeh?.documents.length && Bokeh.documents.every(d => d.is_idle)"
+        )
+        self.page.locator("#loader").wait_for(state="hidden")
         status = "[data-status='idle']" if idle else ""
-        self.page.locator(f".activity{status}, body.report").wait_for(state="attached")
+        self.page.locator(f".activity{status}, body[data-drawn]").wait_for(state="attached")
 
     def pixel(self, plot, x, y):
         return self.page.evaluate(_PIXEL, [plot, x, y])

@@ -60,7 +60,7 @@ def test_plots_are_linked_and_a_link_brings_the_screen_back(visit):
     visitor.click_at("error", 7, visitor.column("error/quantum")[7])
     expect(visitor.card("prediction")).to_contain_text("7 cycles ahead")
 
-    visitor.press("Pin")
+    page.get_by_role("button", name="Pin this setting").click()
     capacity = qrc.memory(replace(START, a_fb=0.5), 2, split=SPLIT).capacity
     visitor.click_at("capacity", 0.5, capacity[1].item())
     expect(visitor.card("plane")).to_contain_text("realization 1")

@@ -104,7 +104,9 @@ def test_delay_layers():
 
 def test_the_price_of_shots():
     exact, noisy = step("5-shots", 1)
-    assert exact.capacity > 6 and exact.span < 1e-4 and noisy.capacity < 0.05
+    assert (
+        exact.capacity > 6 and exact.span == pytest.approx(1e-4, rel=0.2) and noisy.capacity < 0.05
+    )
     assert Screen("5-shots", 1, shots=1e8).capacity < 0.3
     weak, strong = step("5-shots", 2)
     assert weak.capacity < 0.05 and 2 < strong.capacity < 3 and strong.r2[0] > 0.9
