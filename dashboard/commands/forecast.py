@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 JSON_VERSION = 1
 SIGNAL_LENGTH = 4520  # the paper's split, and 20 steps ahead
-READING = ("column", "sheet", "decimal", "dayfirst", "missing", "real", "fill", "ignore_gaps")
+READING = ("column", "sheet", "header", "decimal", "dayfirst", "real", "fill", "ignore_gaps")
 OUTPUTS = ("scores", "predictions", "future")
 
 
@@ -62,6 +62,7 @@ def forecast(
     ] = None,
     column: Annotated[str | None, _reading("The series' name, or its number from 1.")] = None,
     sheet: Annotated[str | None, _reading("The workbook's sheet.")] = None,
+    header: Annotated[bool | None, _reading("Whether a first row of numbers is a header.")] = None,
     decimal: Annotated[str | None, _reading("The decimal mark: . or ,")] = None,
     dayfirst: Annotated[
         bool | None, _reading("How to read 01/02/2024.", "--dayfirst/--monthfirst")
@@ -120,7 +121,9 @@ def _as_flags(answer: Mapping[str, Any]) -> str:
     for name, value in answer.items():
         flag = "--" + name.replace("_", "-")
         if isinstance(value, bool):
-            words.append(flag if value else "--monthfirst")
+            words.append(
+                flag if value else "--monthfirst" if name == "dayfirst" else f"--no-{name}"
+            )
         else:
             words += [
                 f"{flag}={shlex.quote(str(v))}"

@@ -16,7 +16,7 @@ from qrc_core.forecast_tables import describe
 from qrc_core.series import MAX_BYTES, MAX_VALUES
 
 OWN_FILE = "upload"
-ABOUT_THE_FILE = ("sheet", "dayfirst")  # answers that hold for every column
+ABOUT_THE_FILE = ("sheet", "header", "dayfirst")  # answers that hold for every column
 
 
 def _short(text: str) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from qrc_core.checks import Floats
+from qrc_core.series.cells import MONTH
 from qrc_core.series.dates import to_dates
 from qrc_core.series.questions import quoted
 from qrc_core.series.table import Table
@@ -121,6 +122,38 @@ def _written_dates(table: Table, column: int, dayfirst: bool | None, notes: list
     return dates
 
 
+def _numbered_months(table: Table) -> dict[int, Floats]:
+    """Columns of month names, as 1 … 12."""
+    found = {}
+    for column, name in enumerate(table.names):
+        if re.fullmatch(_PARTS["month"][0], name, re.IGNORECASE):
+            cells = table.cells[:, column].tolist()
+            if all(re.fullmatch(MONTH, cell, re.IGNORECASE) for cell in set(cells)):
+                months = pd.to_datetime([cell[:3] for cell in cells], format="%b").month
+                found[column] = months.to_numpy(float)
+    return found
+
+
+def _without_times(table: Table, axis: Axis) -> None:
+    """Clock times alone still give the order. Labels that may be dates get a note."""
+    for column, kind in enumerate(table.kinds):
+        cells = table.cells[:, column]
+        if kind == "clock":
+            whole = np.where(np.strings.count(cells, ":") == 1, cells + ":00", cells)
+            hours = pd.to_timedelta(whole.tolist(), errors="coerce").total_seconds() / 3600
+            if hours.is_unique and _is_ordered(hours.to_numpy()):
+                axis.times = hours.rename("hour")
+                return
+        sample = cells[:100].tolist()
+        is_label = len(set(sample)) > len(sample) / 2 and re.search(r"\d", sample[0])
+        if kind in ("clock", "text") and is_label:
+            axis.notes.append(
+                f"Could not read {table.mention(column)} as times, so took the first row for "
+                "the oldest."
+            )
+            return
+
+
 def find_axis(
     table: Table, read: Callable[[int], Floats], series: int | None, dayfirst: bool | None
 ) -> Axis:
@@ -131,6 +164,7 @@ def find_axis(
         for column, kind in enumerate(table.kinds)
         if kind == "number" and column != series and not np.isnan(values := read(column)).any()
     }
+    numbers |= _numbered_months(table)
     parts = _calendar_parts(table, numbers)
     axis.columns |= set(parts.values())
     if {"year", "month"} <= set(parts):
@@ -164,4 +198,6 @@ def find_axis(
         rank, column, axis.times = min(found, key=lambda entry: (not entry[2].is_unique, entry[0]))
         if rank == 3:
             axis.notes.append(f"Took the evenly spaced {table.mention(column)} for the time.")
+    else:
+        _without_times(table, axis)
     return axis

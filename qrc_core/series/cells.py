@@ -21,11 +21,13 @@ TEXT = np.dtypes.StringDType()
 BLANKS = {"", "-", "--", "–", "—", ".", "..", "?", "na", "n/a", "n.a.", "nan", "null", "none"}
 SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|NA|[A-Z/0]+[!?])")
 
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+WEEKDAY = r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 _CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?"
 _DATE = re.compile(
-    rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d)?\d\d|\d{{4}}[-/]\d\d?|\d\d?[-/]\d{{4}}"
-    rf"|\d{{4}}[- ]?q[1-4]|(\d\d?\.?[- ])?{_MONTH}[- ](\d\d?,? )?(\d\d)?\d\d|\d{{4}}[- ]{_MONTH})"
+    rf"({WEEKDAY})?(\d{{4}}(?P<a>[-/.])\d\d?(?P=a)\d\d?|\d\d?(?P<b>[-/.])\d\d?(?P=b)(\d\d)?\d\d"
+    r"|\d{4}[-/]\d\d?|\d\d?[-/]\d{4}|\d{4}-?w\d\d"
+    rf"|\d{{4}}[- ]?q[1-4]|(\d\d?\.?[- ])?{MONTH}[- ](\d\d?,? )?(\d\d)?\d\d|\d{{4}}[- ]{MONTH})"
     rf"((,? +|t){_CLOCK} ?(z|utc|[-+]\d\d(:?\d\d)?)?)?",
     re.IGNORECASE,
 )

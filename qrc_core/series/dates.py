@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from qrc_core.checkpoints import checkpoint
-from qrc_core.series.cells import Texts
+from qrc_core.series.cells import WEEKDAY, Texts
 from qrc_core.series.questions import Question, quoted
 from qrc_core.series.spacing import steps_between
 
@@ -25,6 +25,7 @@ _OTHERS = (
     "%Y-%b",
 )
 _CLOCKS = ("", "-%H:%M", "-%H:%M:%S", "-%H:%M:%S-%f", "-%I:%M-%p", "-%I:%M:%S-%p")
+_NO_FUTURE_YEAR = 2035
 
 
 def _parse(texts: pd.Index, layout: str) -> pd.DatetimeIndex:
@@ -39,25 +40,28 @@ def _parse(texts: pd.Index, layout: str) -> pd.DatetimeIndex:
     if offset and layout == "ISO8601" and texts.str.endswith(offset[1]).all():
         dates = dates.tz_convert(pd.Timestamp(texts[0]).tz)
     dates = dates.tz_localize(None)
-    if "%y" in layout and dates.max() - dates.min() > pd.Timedelta(days=99 * 365):
-        # Two-digit years wrap from 2068 to 1969 in the middle of a record from the 1960s.
-        dates = dates.where(dates.year < 2069 - 30, dates - pd.DateOffset(years=100))
+    if "%y" in layout and dates.year.max() == 2068 and dates.year.min() == 1969:
+        # Two-digit years wrap there, in the middle of a record that began in the 1960s or before.
+        dates = dates.where(dates.year < _NO_FUTURE_YEAR, dates - pd.DateOffset(years=100))
     return dates
 
 
-def _best(texts: pd.Index, layouts: tuple[str, ...]) -> pd.DatetimeIndex | None:
-    sample = texts[:: len(texts) // 20 + 1]
-    fitting = {
-        day + clock: int(pd.to_datetime(sample, format=day + clock, errors="coerce").notna().sum())
-        for day, clock in product(layouts, _CLOCKS)
-    }
-    dates = None
-    # Spreadsheets leave out the clock at midnight, so a column may need two layouts.
-    for layout in sorted(filter(fitting.__getitem__, fitting), key=fitting.__getitem__)[::-1]:
-        dates = _parse(texts, layout) if dates is None else dates
-        for other in (layout, re.sub(r"-%[HI].*", "", layout)):
-            if dates.hasnans:
-                dates = dates.where(dates.notna(), _parse(texts, other))
+def _fitting(texts: pd.Index, days: tuple[str, ...]) -> tuple[int, str]:
+    """The layout that fits most of a sample, and how many dates it fits."""
+    sample = texts[:: len(texts) // 50 + 1]
+    return max(
+        (
+            int(pd.to_datetime(sample, format=day + clock, errors="coerce").notna().sum()),
+            day + clock,
+        )
+        for day, clock in product(days, _CLOCKS)
+    )
+
+
+def _read(texts: pd.Index, layout: str) -> pd.DatetimeIndex:
+    dates, day = _parse(texts, layout), re.sub(r"-%[HI].*", "", layout)
+    if dates.hasnans and day != layout:  # spreadsheets leave out the clock at midnight
+        dates = dates.where(dates.notna(), _parse(texts, day))
     return dates
 
 
@@ -72,6 +76,10 @@ def to_dates(cells: Texts, dayfirst: bool | None, notes: list[str]) -> pd.Dateti
     """NaT where a cell does not follow the column's format."""
     texts = pd.Index(cells.tolist(), dtype=object)
     middle = texts[len(texts) // 2]
+    if re.match(WEEKDAY, middle, re.IGNORECASE):
+        texts = texts.str.replace(f"^{WEEKDAY}", "", case=False, regex=True)
+    if re.fullmatch(r"\d{4}-?[wW]\d\d", middle):
+        return _parse(texts.str.replace("-", "").str.upper() + "-1", "%GW%V-%u")
     if re.fullmatch(r"\d{4}[- ]?[qQ]\d", middle):
         texts = texts.str.replace(
             r"[- ]?[qQ](\d)", lambda q: f"-{3 * int(q[1]) - 2:02}", regex=True
@@ -81,13 +89,13 @@ def to_dates(cells: Texts, dayfirst: bool | None, notes: list[str]) -> pd.Dateti
     if re.search("[a-z]{4}", " ".join(texts[:: len(texts) // 20 + 1])):
         texts = texts.str.replace(r"([A-Za-z]{3})[a-z]+", r"\1", regex=True)
     texts = texts.str.replace(r"[-/., ]+|(?<=\d)(?=[aApP][mM])", "-", regex=True)
-    readings = {True: _best(texts, _DAY_FIRST), False: _best(texts, _MONTH_FIRST)}
-    found = {order: dates for order, dates in readings.items() if dates is not None}
-    if not found:
-        dates = _best(texts, _OTHERS)
-        return pd.DatetimeIndex([pd.NaT] * len(texts)) if dates is None else dates
+    fits = {True: _fitting(texts, _DAY_FIRST), False: _fitting(texts, _MONTH_FIRST)}
+    most = max(count for count, _ in fits.values())
+    if not most:
+        return _read(texts, _fitting(texts, _OTHERS)[1])
     if dayfirst is not None:
-        return found.get(dayfirst, pd.DatetimeIndex([pd.NaT] * len(texts)))
+        return _read(texts, fits[bool(dayfirst)][1])
+    found = {order: _read(texts, layout) for order, (n, layout) in fits.items() if n == most}
     complete = [order for order, dates in found.items() if not dates.hasnans]
     if len(complete) < 2 or found[True].equals(found[False]):
         return min(found.values(), key=lambda dates: dates.isna().sum())

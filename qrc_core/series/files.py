@@ -5,10 +5,12 @@ import io
 import re
 import warnings
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice, pairwise
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -38,6 +40,7 @@ class Rows:
     rows: Iterator[Row]
     separator: str = ""  # empty for files that are not text
     comments: dict[int, list[str]] = field(default_factory=dict)  # split like rows, near the top
+    count: int = 0  # about how many there are, where that is known without reading them
 
 
 def too_large(what: str) -> ValueError:
@@ -130,8 +133,6 @@ def _commas_separate(lines: list[str], pairs: list[str], decimal: str | None) ->
 
 
 def _text_rows(data: bytes, decimal: str | None) -> Rows:
-    if max(data.count(b"\n"), data.count(b"\r")) > 2 * MAX_VALUES + SAMPLE:
-        raise too_large(f"it has more than {MAX_VALUES:,} rows")
     content = (line for line in _lines(data) if line.strip(' \t\n,;"') and not _is_comment(line))
     sample = list(islice(content, SAMPLE))
     if not sample:
@@ -144,7 +145,13 @@ def _text_rows(data: bytes, decimal: str | None) -> Rows:
         for number, line in enumerate(islice(_lines(data), SAMPLE), 1)
         if _is_comment(line)
     }
-    return Rows(_split_lines(data, separator), separator, comments)
+    return Rows(_split_lines(data, separator), separator, comments, _count_lines(data))
+
+
+def _count_lines(data: bytes) -> int:
+    end = b"\n" if b"\n" in data else b"\r"
+    empty = sum(data.count(end + start) for start in {end, b"\r\n", b"#"})
+    return data.count(end) + (not data.endswith(end)) - empty - data.startswith((end, b"#"))
 
 
 def _split_lines(data: bytes, separator: str) -> Iterator[Row]:
@@ -173,7 +180,7 @@ def _swallows_rows(cells: list[str], separator: str) -> bool:
 def _array_rows(data: bytes) -> Iterator[Row]:
     try:
         array = np.load(io.BytesIO(data), allow_pickle=False)
-    except (ValueError, EOFError, MemoryError, SyntaxError) as error:
+    except (ValueError, EOFError, MemoryError, SyntaxError, TokenError) as error:
         raise ValueError(f"The npy file is damaged or holds Python objects: {error}") from None
     array = np.squeeze(array)
     if array.dtype.kind not in "iuf" or array.ndim not in (1, 2):
@@ -214,7 +221,7 @@ def _workbook_rows(data: bytes, wanted: str | None) -> Iterator[Row]:
         width = max((len(cells) for _, cells in sample), default=0)
         for number, cells in chain(sample, rows):
             yield number, cells[:width] + [""] * (width - len(cells))
-    except (zipfile.BadZipFile, KeyError, OSError, ParseError):
+    except (zipfile.BadZipFile, zlib.error, NotImplementedError, KeyError, OSError, ParseError):
         raise ValueError(
             "The file is a damaged workbook, or a zip file that is not xlsx."
         ) from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -25,6 +26,7 @@ def read_series(
     column: str | int | None = None,
     *,
     sheet: str | None = None,
+    header: bool | None = None,
     decimal: str | None = None,
     dayfirst: bool | None = None,
     missing: Iterable[float | str] | float | str | None = None,
@@ -42,6 +44,7 @@ def read_series(
         path: a path, or a file opened in binary mode.
         column: a name, or a number from 1. Needed when several columns could be the series.
         sheet: the name of a workbook's sheet.
+        header: whether a first row of numbers names the columns.
         decimal: "." or ",".
         dayfirst: whether 01/02/2024 is the first of February.
         missing: numbers or words that mean "no data".
@@ -55,7 +58,7 @@ def read_series(
     """
     if decimal is not None:
         checks.choice("decimal", decimal, (".", ","))
-    table = read_table(open_rows(_contents(path), sheet, decimal))
+    table = _settle_header(read_table(open_rows(_contents(path), sheet, decimal)), header)
 
     @cache
     def numbers(index: int) -> Floats:
@@ -75,7 +78,7 @@ def read_series(
     if index is None:
         varying = [i for i in candidates if pd.Series(lenient(i)).nunique() > 1]
         index = _only_column(table, varying or candidates, axis)
-    notes = [*table.notes, *axis.notes, *_header_doubt(table, index)]
+    notes = [*table.notes, *axis.notes]
     values = _mark_missing(table, index, numbers(index), _listed(missing), _listed(real))
     series, rows = pd.Series(values, axis.times, name=table.label(index)), table.rows
     series, rows = in_order(series, rows, ignore_gaps, notes)
@@ -145,12 +148,24 @@ def _only_column(table: Table, candidates: list[int], axis: Axis) -> int:
     raise Question(cause, _choices(table, sorted(axis.columns)))
 
 
-def _header_doubt(table: Table, index: int) -> list[str]:
-    """pandas heads unnamed columns 0, 1, …, which nothing tells from a row of data."""
-    is_count = table.cells[0].tolist() == list(map(str, range(len(table.names))))
-    if is_count and not table.names[index] and all("." in c for c in table.cells[1:20, index]):
-        return [f"Read row {table.rows[0]} as data. If it is a header, delete it or give it names."]
-    return []
+def _settle_header(table: Table, header: bool | None) -> Table:
+    """pandas heads unnamed columns 0, 1, …, which only their values tell from a row of data."""
+    first = table.cells[0].tolist()
+    if any(table.names) or len(table.cells) < 3:
+        return table
+    if header:
+        return replace(table, names=first, cells=table.cells[1:], rows=table.rows[1:])
+    is_count = first == list(map(str, range(len(first))))
+    if header is False or not is_count or not all("." in cell for cell in table.cells[1:20, -1]):
+        return table
+    steps = np.abs(np.diff(to_numbers(table.cells[:1000, -1], ".")))
+    if steps[0] <= 2 * np.median(steps[1:]):
+        note = f"Read row {table.rows[0]} as data, though pandas writes such a header."
+        return replace(table, notes=[*table.notes, note])
+    raise Question(
+        f"Row {table.rows[0]} ({', '.join(first[:5])}) may be a header.",
+        {"It is a header": {"header": True}, "It is data": {"header": False}},
+    )
 
 
 def _listed(given: Any) -> list[Any]:

@@ -25,7 +25,7 @@ def _calendar(index: pd.Index) -> tuple[NDArray[Any], Any]:
         step = int(_typical(months))
         is_end = index.is_month_end.all()
         return months, pd.offsets.MonthEnd(step) if is_end else pd.DateOffset(months=step)
-    if typical == _DAY and len(index) > 10 and index.dayofweek.max() < 5:
+    if typical == _DAY and len(index) > 10 and index.day_of_week.max() < 5:
         days = index.tz_localize(None).to_numpy().astype("datetime64[D]")
         return np.busday_count(days[:-1], days[1:]), pd.offsets.BDay()
     if index.tz and typical < _DAY:  # hours pass evenly while the clocks change

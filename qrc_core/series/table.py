@@ -61,6 +61,7 @@ def read_table(source: Rows) -> Table:
     full = [cells for cells in body if len(cells) == width]
     kinds = [common_kind(column) for column in zip(*full[:: len(full) // 100 + 1], strict=True)]
     start = _first_data_row(sample, kinds)
+    _check_size(source.count - start, width)
     names = _names([row for row in sample[:start] if any(row[1])], kinds, source, sample[start][0])
     _check_commas(sample[:start], full, source.separator)
     rows = chain(sample[start:], source.rows)
@@ -69,6 +70,11 @@ def read_table(source: Rows) -> Table:
         notes.insert(0, f"Took {in_rows(above)} for titles and column names.")
     kinds = [common_kind(_spread(column[column != ""])) for column in cells.T]
     return Table(names, kinds, cells, numbers, source.separator, notes)
+
+
+def _check_size(rows: int, width: int) -> None:
+    if rows > (most := min(MAX_VALUES, MAX_CELLS // width)):
+        raise too_large(f"it has more than {most:,} rows of {counted(width, 'column')}")
 
 
 def _spread(cells: Texts) -> Texts:
@@ -174,8 +180,7 @@ def _collect(
             while len(block) > 1 and len(footer) < FOOTER_ROWS and _is_footer(block[-1], kinds):
                 footer.append(block.pop()[0])
         count += len(block)
-        if count > MAX_VALUES or count * width > MAX_CELLS:
-            raise too_large(f"it has more than {min(MAX_VALUES, MAX_CELLS // width):,} rows")
+        _check_size(count, width)
         cells = [row[1] if len(row[1]) == width else _fit(row, width, separator) for row in block]
         blocks.append(np.strings.strip(np.array(cells, TEXT)))
         numbers.append(np.array([number for number, _ in block]))
