@@ -75,8 +75,8 @@ class OwnerDoor(JSComponent):
         self._visitor = visitor()
 
     def _handle_msg(self, offered: Any) -> None:
-        if isinstance(offered, str) and offered.isascii():
-            self._visitor.is_owner |= secrets.compare_digest(offered, _TOKEN)
+        if isinstance(offered, str) and secrets.compare_digest(ascii(offered), ascii(_TOKEN)):
+            self._visitor.is_owner = True
 
 
 class KeyField(JSComponent):

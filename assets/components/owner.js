@@ -10,8 +10,10 @@ export function render({model}) {
       history.replaceState(null, "", location.pathname + location.search)
     }
     const token = sessionStorage.getItem(STORED)
-    if (token) model.send_msg(token)
+    if (token) whenDrawn(() => model.send_msg(token))
   }
+  // The server's answers are lost while the page is still being drawn.
+  const whenDrawn = (act) => model.document.is_idle ? act() : setTimeout(whenDrawn, 50, act)
   addEventListener("hashchange", present, {capture: true})
   present()
 }

@@ -115,7 +115,7 @@ def test_submissions_that_never_get_an_answer_end_the_run(ibm, account):
 
 
 def test_an_outage_while_waiting_is_sat_out(ibm, account):
-    ibm.outages = {"/job0": ["drop", 502, 429], "/results": [500, "drop"], "/usage": []}
+    ibm.outages = {"/job0": ["drop", 502, 429], "/results": [500, "drop"]}
     run = hardware.drive(accepted(account), account)
     assert_paid_once(ibm, run)
     assert KEY not in run.path.read_text()  # the stand-in's errors quote it
@@ -172,9 +172,15 @@ def test_submissions_keep_to_five_a_window(ibm, account, monkeypatch):
         assert (run.state, len(ibm.posted_at)) == ("stopped", 5)
 
 
-def test_stop_cancels_the_pending_job(ibm, account):
+def ctrl_c_when_queued(run):
+    if run.message.endswith("is queued."):
+        raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("stopper", [stop_on("is queued"), ctrl_c_when_queued])
+def test_stop_cancels_the_pending_job(ibm, account, stopper):
     ibm.submissions = [{}, {"statuses": ["Queued"]}]
-    run = hardware.drive(accepted(account), account, progress=stop_on("is queued"))
+    run = hardware.drive(accepted(account), account, progress=stopper)
     assert (run.state, run.cycles_done, ibm.jobs["job1"].status) == ("stopped", 1, "Cancelled")
     assert_paid_once(ibm, hardware.drive(run, account))
 
