@@ -1,5 +1,6 @@
 """The five readouts over many seeds: paired differences, and a budget spent on shots or cycles."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
@@ -24,6 +25,7 @@ AnyReservoir = Reservoir | EnsembleReservoir
 
 CONFIDENCE = 0.95
 RESAMPLES = 1000
+FEWEST_RESAMPLED = 20  # test cycles, for five blocks
 
 
 def cycles_within(budget: int, shots: int, reservoir: AnyReservoir) -> int:
@@ -199,34 +201,34 @@ def paired_gains(result: xr.Dataset, against: str = "ev") -> xr.Dataset:
     gains = result.nrmse.sel({"method": against}, drop=True) - result.nrmse
     mean, records = gains.mean("realization"), result.sizes["realization"]
     if records > 1:
-        quantile = stdtrit(records - 1, (1 + CONFIDENCE) / 2)
-        half = quantile * gains.std("realization", ddof=1) / np.sqrt(records)
-        low, high = mean - half, mean + half
+        half = _half_width(gains.std("realization") / np.sqrt(records), records)
     elif "prediction" in result and set(gains.dims) == {"realization", "method"}:
-        low, high = _resampled_interval(result.isel(realization=0, drop=True), against)
+        half = _resampled_half_width(result.isel(realization=0, drop=True), against)
     else:
-        low = high = mean * np.nan
+        half = mean * np.nan
     wins = (gains > 1e-12).mean("realization")
     return xr.Dataset(
-        {"gain": mean, "low": low, "high": high, "win_rate": wins},
+        {"gain": mean, "low": mean - half, "high": mean + half, "win_rate": wins},
         attrs={"against": against, "records": records},
     )
 
 
-def _resampled_interval(result: xr.Dataset, against: str) -> tuple[xr.DataArray, xr.DataArray]:
+def _half_width(error: xr.DataArray, samples: int) -> xr.DataArray:
+    """Of Student's interval, from a standard error that has no correction for few samples."""
+    return error * stdtrit(samples - 1, (1 + CONFIDENCE) / 2) * np.sqrt(samples / (samples - 1))
+
+
+def _resampled_half_width(result: xr.Dataset, against: str) -> xr.DataArray:
     """A circular block bootstrap, since the errors of neighbouring cycles are correlated."""
     squares = (((result.prediction - result.target) / result.target.std()) ** 2).values
     cycles = squares.shape[1]
-    length = int(np.ceil(np.sqrt(cycles)))
+    length = math.isqrt(cycles)
+    blocks = cycles // length
+    if cycles < FEWEST_RESAMPLED:
+        return result.nrmse * np.nan
     sums = np.cumsum(np.hstack([squares, squares[:, :length]]), axis=1)
     block_means = (sums[:, length:] - sums[:, :-length]) / length
-    starts = np.random.default_rng(0).integers(cycles, size=(RESAMPLES, max(cycles // length, 1)))
-    errors = xr.DataArray(np.sqrt(block_means[:, starts].mean(axis=2)), dims=("method", "draw"))
-    errors = errors.assign_coords(method=result.method)
-    gains = errors.sel({"method": against}, drop=True) - errors
-    if cycles < 5 * length:  # too few blocks to tell their spread
-        gains = gains * np.nan
-    low, high = np.quantile(
-        gains.transpose("draw", ...), [0.5 - CONFIDENCE / 2, 0.5 + CONFIDENCE / 2], 0
-    )
-    return result.nrmse.copy(data=low), result.nrmse.copy(data=high)
+    starts = np.random.default_rng(0).integers(cycles, size=(RESAMPLES, blocks))
+    errors = np.sqrt(block_means[:, starts].mean(axis=2))
+    gains = errors[result.indexes["method"].get_loc(against)] - errors
+    return _half_width(result.nrmse.copy(data=gains.std(axis=1)), blocks)

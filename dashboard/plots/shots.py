@@ -223,6 +223,6 @@ BUDGET = method_plot("shots-budget", "One budget: shots or cycles", "shots a cyc
 def budget_frame(trade: xr.Dataset, wanted: int = 0) -> Frame:
     shots = trade["shots"].values
     cycles = dict(zip(shots, trade["cycles"].values, strict=True))
-    ticks = {at: f"{text}\n× {cycles[at]:,}" for at, text in spaced_ticks(shots).items()}
+    ticks = {at: f"{text}\n× {cycles[at]:,}" for at, text in spaced_ticks(shots, 3).items()}
     note = f"{trade.budget:,} circuit runs · {origin(trade, wanted)}"
     return Frame(method_curves(trade, shots), note=note, x_ticks=ticks)

@@ -14,6 +14,7 @@ from qrc_core.shot_cost import SHOT_COUNTS, shots_needed
 from qrc_core.shot_studies import paired_gains
 
 LEARNT_NOTHING = 0.97  # predicting the test block's mean scores 1
+NEGLIGIBLE = 0.003  # a difference in NRMSE
 PLENTY_OF_ROWS = 5  # ρ_EV beyond the paper's sweep
 METHOD_HELP = {
     "ev": "the average of each cycle",
@@ -63,9 +64,7 @@ def verdict(result: xr.Dataset) -> tuple[str, str]:
     gain, low, high, wins = (gains[name].item() for name in ("gain", "low", "high", "win_rate"))
     rho, persistence = (result[name].values.mean() for name in ("rho_ev", "persistence"))
     evidence = f"NRMSE {errors['split']:.3f} against {errors['ev']:.3f} for ev"
-    if math.isnan(low):
-        evidence += ", on too few test cycles for an interval"
-    else:
+    if not math.isnan(low):
         evidence += f": a gain of {wording.signed(gain, 3)} ({_interval(low, high)})"
     evidence += f", winning {wins:.0%} of {seeds} seeds" if seeds > 1 else ", on this one record"
     sentences = [f"{evidence}."]
@@ -77,6 +76,10 @@ def verdict(result: xr.Dataset) -> tuple[str, str]:
     elif learnt_nothing(result):
         headline = "No readout learns this target."
         sentences = [f"The best NRMSE is {errors.min():.2f}, and predicting the mean scores 1."]
+    elif math.isnan(low):
+        headline = f"{result.sizes['cycle']} test cycles are too few to tell if splitting helps."
+    elif max(abs(low), abs(high)) < NEGLIGIBLE:
+        headline = "Splitting makes no difference here."
     elif low > 0:
         headline = "Splitting helps."
     elif high < 0:

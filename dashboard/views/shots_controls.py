@@ -1,5 +1,6 @@
 """The widgets that choose the Shots tab's record and its readouts."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import param
@@ -25,7 +26,7 @@ class RecordControls(param.Parameterized):
     def __init__(self, state: State) -> None:
         super().__init__(affordable=Study.of(state).affordable)
         self._own = state.sections["shots"]
-        self._widgets: dict[str, Any] = {}
+        self._boxes: dict[str, Any] = {}
         self._main, self._more = stack(styles={"gap": "4px"}), stack()
         self._more_names: list[str] = []
         self.side = [self._main, controls.fold("Readout options", self._fill_more)]
@@ -55,11 +56,15 @@ class RecordControls(param.Parameterized):
             controls.select(field) if isinstance(field, param.Selector) else controls.number(field)
         )
 
-    def _widget(self, name: str) -> Any:
-        if name not in self._widgets:
-            self._widgets[name] = self._build(name)
-            self._widgets[name].css_classes = [f"control-shots-{name}"]
-        return self._widgets[name]
+    def _show(self, layout: Any, names: Sequence[str]) -> None:
+        """Widgets are built when first wanted, then only hidden: a removed one leaves a gap."""
+        for name in names:
+            if name not in self._boxes:
+                self._boxes[name] = stack(self._build(name), css_classes=[f"control-shots-{name}"])
+                layout.append(self._boxes[name])
+        for box in layout:
+            box.visible = any(box is self._boxes[name] for name in names)
+        layout.visible = bool(names)
 
     def _run_options(self) -> dict[str, str]:
         return {"none" if self.runs else "no stored runs": "", **self.runs}
@@ -75,17 +80,18 @@ class RecordControls(param.Parameterized):
     def offer_runs(self, runs: dict[str, str] | None) -> None:
         if runs is not None:
             self.runs = runs
+            if "run" in self._boxes:  # the chosen run has only now got its title
+                self._boxes["run"][0].param.trigger("value")
 
     def arrange(self, source: str) -> None:
         pickers = PICKERS.get(source, ())
-        main = ["source", *([] if pickers else ["series", "budget", "count"])]
         self._more_names = ["leak", "lags", "ridge", *["seeds"] * (not pickers)]
         self._more_names += ["qubits", "depth", "entangler"] * (source == "paper")
-        self._main.objects = [*map(self._widget, main)]
-        self.pickers.param.update(objects=[*map(self._widget, pickers)], visible=bool(pickers))
+        self._show(self._main, ["source", *([] if pickers else ["series", "budget", "count"])])
+        self._show(self.pickers, pickers)
         if self._more.objects:
             self._fill_more()
 
     def _fill_more(self) -> list[Any]:
-        self._more.objects = [*map(self._widget, self._more_names)]
+        self._show(self._more, self._more_names)
         return [self._more]

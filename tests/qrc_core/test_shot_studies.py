@@ -62,11 +62,12 @@ def test_paired_gains_are_students():
     assert (gains.gain, gains.win_rate) == pytest.approx(((ev - raw).mean(), (raw < ev).mean()))
 
 
-def test_the_interval_of_one_record_covers_the_true_gain():
+@pytest.mark.parametrize(("cycles", "alike", "widest"), [(400, 4, 0.3), (22, 1, 1.2)])
+def test_the_interval_of_one_record_covers_the_true_gain(cycles, alike, widest):
     rng, covered = np.random.default_rng(0), []
     for _ in range(60):
-        target = np.resize([1.0, -1.0], 400)
-        errors = [[0.5], [0.3]] * rng.standard_normal((2, 100)).repeat(4, axis=1)
+        target = np.resize([1.0, -1.0], cycles)
+        errors = [[0.5], [0.3]] * rng.standard_normal((2, cycles // alike)).repeat(alike, axis=1)
         result = xr.Dataset(
             {
                 "prediction": (("method", "cycle"), target + errors),
@@ -77,8 +78,8 @@ def test_the_interval_of_one_record_covers_the_true_gain():
         )
         gains = paired_gains(result).isel({"method": 1})
         covered.append(gains.low < 0.2 < gains.high)
-        assert gains.high - gains.low < 0.3
-    assert np.mean(covered) > 0.85
+        assert gains.high - gains.low < widest
+    assert np.mean(covered) > 0.88
     assert np.isnan(paired_gains(result.isel(cycle=slice(12))).low).all()
 
 
