@@ -12,6 +12,7 @@ from qrc_core.simd import inlined, kernel
 from qrc_core.statevector import Operator, Workspace, run_circuit, sum_z
 
 TANGENT_STEP = 1e-7  # in radians: round-off and curvature both stay near 1e-7 of the derivative
+SHOTS_PER_BINOMIAL = 16  # that many single shots cost as much as one binomial draw
 
 managed_kernel = njit(cache=True, nogil=True, error_model="numpy")
 
@@ -94,9 +95,36 @@ def append_generator(generators: Any, generator: np.random.Generator) -> None:
     generators.append(generator)
 
 
+@kernel
+def _count_each_shot(
+    weights: Floats, draws: Floats, sums: Floats, starts: NDArray[np.uint32]
+) -> None:
+    """Replace probabilities by counts, by the inverse of their running sum.
+
+    A table says where in the sum to start looking, so most shots need a single comparison.
+    """
+    outcomes, slots = len(weights), 4 * len(weights)
+    starts[:] = 0
+    total = 0.0
+    for outcome in range(outcomes):
+        total += weights[outcome]
+        sums[outcome], weights[outcome] = total, 0
+        starts[np.uint32(total * slots + 1)] = outcome + 1
+    sums[-1], highest = np.inf, np.uint32(0)
+    for slot in range(slots):
+        highest = max(highest, starts[slot])
+        starts[slot] = min(highest, outcomes - 1)
+    for draw in draws:
+        found = starts[np.uint32(draw * slots)]
+        found += np.uint32(sums[found] <= draw)
+        while sums[found] <= draw:
+            found += np.uint32(1)
+        weights[found] += 1
+
+
 @managed_kernel
-def _draw_counts(weights: Floats, shots: int, rng: np.random.Generator) -> None:
-    """Replace probabilities by multinomial counts, one conditional binomial at a time."""
+def _count_by_binomials(weights: Floats, shots: int, rng: np.random.Generator) -> None:
+    """Replace probabilities by counts, at a cost that does not grow with the shots."""
     remaining = 1.0
     for outcome in range(len(weights) - 1):
         probability, count = weights[outcome], 0
@@ -122,11 +150,16 @@ def evolve_sampled(
     counts: Floats,
 ) -> None:
     """As ``evolve``, with real bit strings. ``counts`` (cycle, outcome) gets the first column's."""
+    sums, starts = np.empty(counts.shape[1]), np.empty(4 * counts.shape[1] + 2, np.uint32)
     for step in range(len(inputs)):
         _start_cycle(operator, work, loop, first_cycle + step, inputs[step])
         for column in range(inputs.shape[1]):
             weights, z = work.probabilities[column, : counts.shape[1]], out[step, column]
-            _draw_counts(weights, int(loop.shots[column]), generators[column])
+            shots = int(loop.shots[column])
+            if shots <= SHOTS_PER_BINOMIAL * len(weights):
+                _count_each_shot(weights, generators[column].random(shots), sums, starts)
+            else:
+                _count_by_binomials(weights, shots, generators[column])
             if column == 0 and len(counts):
                 for outcome in range(len(weights)):
                     counts[step, outcome] = weights[outcome]

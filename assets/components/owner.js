@@ -2,10 +2,9 @@
 const STORED = "qrc-owner"
 
 export function render({model}) {
-  const present = (event) => {
+  const present = () => {
     const offered = new URLSearchParams(location.hash.slice(1)).get("owner")
     if (offered) {
-      event?.stopImmediatePropagation() // Panel would put the fragment back into the history
       sessionStorage.setItem(STORED, offered)
       history.replaceState(null, "", location.pathname + location.search)
     }
@@ -14,6 +13,7 @@ export function render({model}) {
   }
   // The server's answers are lost while the page is still being drawn.
   const whenDrawn = (act) => model.document.is_idle ? act() : setTimeout(whenDrawn, 50, act)
-  addEventListener("hashchange", present, {capture: true})
+  // This comes before "hashchange", on which Panel would copy the token into the history.
+  addEventListener("popstate", present)
   present()
 }
