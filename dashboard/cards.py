@@ -15,6 +15,7 @@ from dashboard.components import component_source
 from dashboard.plots.images import image
 from dashboard.plots.live import LiveFigure
 from dashboard.plots.spec import Frame, Plot, heading, table
+from dashboard.shortcuts import TagsOnlyItself
 from dashboard.tables import csv_text
 
 PROJECTOR_SCALE = 1.4
@@ -32,7 +33,7 @@ def export(plot: Plot, frame: Frame, hidden: list[str], kind: str) -> dict[str, 
     return file_message(f"{plot.name}.{kind}", image([(plot, frame)], kind, hidden=hidden))
 
 
-class Card(JSComponent):
+class Card(TagsOnlyItself, JSComponent):
     plot_name = param.String()
     heading = param.Dict({})
     stale = param.Boolean(False)

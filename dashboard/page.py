@@ -3,7 +3,6 @@
 from typing import Any
 
 import panel as pn
-import panel_material_ui as pmui
 import param
 from panel.custom import JSComponent
 
@@ -16,6 +15,7 @@ from dashboard.plots.theme import QUANTUM
 from dashboard.report.exploration import Exploration
 from dashboard.report.html import render
 from dashboard.session import Session
+from dashboard.shortcuts import QuietPage, skip_optional_work
 from dashboard.sidebar import Sidebar
 from dashboard.state import TABS, State
 
@@ -100,14 +100,13 @@ class Page:
             )
             notice.param.watch(lambda _: self._main.remove(notice), "acted")
             self._main.append(notice)
-        self.layout = pmui.Page(
+        self.layout = QuietPage(
             header=[self._header, access.OwnerDoor()],
             sidebar=[self._sidebar],
             main=[self._main],
             meta_title="qrc-explorer",
             favicon=ASSETS / "logo.svg",
             dark_theme=state.theme == "dark",
-            busy_indicator=None,
             sidebar_resizable=False,
             sx=_PAGE_STYLE,
         )
@@ -131,11 +130,12 @@ class Page:
 
 
 def serve_page() -> None:
+    skip_optional_work()
     query = {
         key: values[-1].decode(errors="replace") for key, values in pn.state.session_args.items()
     }
     page = Page(query)
     pn.state.on_session_destroyed(lambda _: page.session.close())
-    page.layout.servable(title="qrc-explorer")
+    page.layout.servable(title="qrc-explorer", location=False)
     # Otherwise the browser restyles every axis, and sends each change back to the server.
     page.layout._custom_theme = ["Axis", "Grid", "Plot"]

@@ -121,12 +121,15 @@ def _prototype(plot: Plot) -> Model:
         figure.add_layout(
             models.Grid(dimension=dimension, axis=axis, grid_line_color=GREY, grid_line_alpha=0.22)
         )
+    all_rows, policy = models.AllIndices(), models.UnionRenderers()  # shared: fewer to copy
     tools = [models.BoxZoomTool(), models.ResetTool()]
     for layer, built in zip(plot.layers, drawn.renderers, strict=True):
-        source = models.ColumnDataSource(_source_data(layer, columns_of(layer, Frame())))
+        empty = _source_data(layer, columns_of(layer, Frame()))
+        source = models.ColumnDataSource(empty, selection_policy=policy)
         renderer = models.GlyphRenderer(
             name=f"{plot.name}/{layer.name}",
             data_source=source,
+            view=models.CDSView(filter=all_rows),
             glyph=built.glyph,
             selection_glyph=None,
             nonselection_glyph=None,
