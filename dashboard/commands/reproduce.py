@@ -72,9 +72,9 @@ def reproduce(
             _print(experiment, count, own, experiment.name in saved)
             _write_missing(experiment, data, own, files, overwrite)
     held = sum(finding.holds for finding in findings)
-    typer.echo(
-        f"{held} of {len(findings)} claims hold. The figures and their data are in {folder}."
-    )
+    is_full = all(count >= experiment.realizations for experiment, count in plan)
+    caution = "" if is_full else ", provisionally, with fewer realizations than published"
+    typer.echo(f"{held} of {len(findings)} claims hold{caution}. The files are in {folder}.")
 
 
 def _files(experiment: Experiment, folder: Path, image_format: str) -> dict[str, Path]:
@@ -126,8 +126,9 @@ def _write_missing(
 
     draw = paper.drawings().get(experiment.name)
     rows = draw(data) if draw else None
+    claims = pd.DataFrame(findings).assign(realizations=data.attrs["realizations"])
     makers = {
-        "claims": lambda: csv_text(pd.DataFrame(findings)).encode(),
+        "claims": lambda: csv_text(claims).encode(),
         "points": lambda: csv_text(
             paper.plotted_points(rows) if rows else flat_tables.table_of(data)
         ).encode(),
@@ -150,13 +151,15 @@ def _print(experiment: Experiment, count: int, findings: Sequence[Finding], save
     source = ", from saved data" * saved
     console.print(f"{experiment.paper}. {count:,} realization{'s' * (count != 1)}{source}.")
     table = Table("", "Claim, and our test", "Measured", "Holds", show_lines=True)
+    is_full = count >= experiment.realizations
+    verdicts = [("no", "red"), ("yes", "green")] if is_full else [("no?", ""), ("yes?", "")]
     for panel, statement, criterion, measured, holds in findings:
         claim = Text.assemble(statement, (f"\nTest: {criterion}.", "dim"))
-        table.add_row(panel, claim, measured, Text(*("yes", "green") if holds else ("no", "red")))
+        table.add_row(panel, claim, measured, Text(*verdicts[holds]))
     console.print(table)
     if experiment.note:
         console.print(experiment.note)
-    if count < experiment.realizations:
+    if not is_full:
         console.print(
             f"The paper uses {experiment.realizations} realizations. With {count}, "
             "a verdict can go either way by chance.",

@@ -7,7 +7,8 @@ import xarray as xr
 
 from dashboard import wording
 from dashboard.plots.paper_panels import Curve, Panel, Rows, cells, curves, ensemble_note, plane
-from dashboard.plots.scores import EDGE, EXACT_NMSE, edge_marker, realization_dots
+from dashboard.plots.scores import EDGE as SHORT_EDGE
+from dashboard.plots.scores import EXACT_NMSE, edge_marker, realization_dots
 from dashboard.plots.spec import BY_ROW, ColorScale, Frame, Layer, Plot
 from dashboard.plots.theme import GREY, MODEL_STYLES, PHASE_COLORS, QUANTUM, SEQUENTIAL
 from qrc_core.reproductions.feedback_trajectories import SHOWN_FEEDBACK
@@ -22,6 +23,7 @@ SIGNAL_NAMES = {
 SHARE_RANGE = (-0.04, 1.04)
 EMBEDDING_LAG = 10
 
+EDGE = replace(SHORT_EDGE, label="half are stable")
 RECALL = Plot("paper-recall", "", "delay d", "R²_d", ())
 CAPACITY = Plot("paper-capacity", "", "a_fb", "C_Σ", ())
 ERROR = Plot("paper-error", "", "horizon", "NMSE", (), y_scale="log")
@@ -184,7 +186,14 @@ def _against_size(data: xr.Dataset) -> Rows:
         for size, color in zip(sizes, _ramp(len(sizes)), strict=True)
     ]
     lines.append(_model_curve("esn-100-published", data.esn_nmse))
-    return [[curves(ERROR, lines, title="(b) Nonintegrable chain, by system size")]]
+    medians = [line._replace(values=line.values.median("realization")) for line in lines]
+    note = ensemble_note(data).replace("mean", "median")
+    return [
+        [
+            curves(ERROR, lines, title="(b) Nonintegrable chain, by system size"),
+            curves(ERROR, medians, title="The same by medians (not in the paper)", note=note),
+        ]
+    ]
 
 
 DRAWINGS = {

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
+from matplotlib.ticker import MaxNLocator
 
 from dashboard.plots.spec import Frame, Layer, Plot
 from dashboard.plots.theme import SERIES
@@ -44,6 +45,17 @@ def curves(plot: Plot, lines: Sequence[Curve], **frame: Any) -> Panel:
     return replace(plot, layers=tuple(layers)), Frame(data, **frame)
 
 
+def _few_ticks(values: np.ndarray) -> dict[float, str]:
+    """Long labels collide on a narrow panel at the usual count."""
+    low, high = values.min(), values.max()
+    ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
+    return {
+        tick: f"{tick:g}".replace("-", "−")
+        for tick in np.round(ticks, 12) + 0.0
+        if low <= tick <= high
+    }
+
+
 def plane(data: xr.Dataset, first_qubit: int, title: str, color: str) -> Panel:
     """The trajectory ``z(cycle, qubit)`` of the shown realization, in the plane of two qubits."""
     shown = data.attrs["shown_realization"]
@@ -51,7 +63,10 @@ def plane(data: xr.Dataset, first_qubit: int, title: str, color: str) -> Panel:
     frame = plane_frame(run, (first_qubit, first_qubit + 1))
     path, cycles, _ = PLANE.layers
     layers = (replace(path, color=color, alpha=0.35), replace(cycles, color=color, size=3.5))
-    return replace(PLANE, layers=layers), replace(frame, title=title, note=f"realization {shown}")
+    frame = replace(frame, title=title, note=f"realization {shown}")
+    return replace(PLANE, layers=layers), replace(
+        frame, x_ticks=_few_ticks(frame.data["path"]["x"])
+    )
 
 
 def cells(xs: Sequence[float], ys: Sequence[float]) -> Mapping[str, np.ndarray]:

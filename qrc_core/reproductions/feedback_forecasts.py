@@ -206,14 +206,21 @@ def _error_falls_with_size(data: xr.Dataset) -> Verdict:
 
 
 def _fifty_times_better(data: xr.Dataset) -> Verdict:
-    small, large = mean(data.nmse).sel(n_qubits=[6, 10], horizon=slice(1, 5)).values
-    gain = small / large
-    return 25 <= gain[0] <= 100 and (gain > 10).all(), f"{listed(gain, ',.0f')} times at 1 … 5"
+    nmse = data.nmse.sel(n_qubits=[6, 10], horizon=slice(1, 5))
+    gain, typical = (np.divide(*one.values) for one in (mean(nmse), nmse.median("realization")))
+    return 25 <= gain[0] <= 100 and (gain > 10).all(), (
+        f"{listed(gain, '.0f')} times at 1 … 5; by medians {listed(typical, '.0f')}"
+    )
 
 
 def _six_qubits_beat_the_esn(data: xr.Dataset) -> Verdict:
-    wins = mean(data.nmse).sel(n_qubits=6) < mean(data.esn_nmse)
-    return wins.sel(horizon=slice(1, 10)).all(), f"wins at horizons {_horizons(wins)}"
+    six = data.sel(n_qubits=6)
+    wins, typical = (
+        one.nmse < one.esn_nmse for one in (six.mean("realization"), six.median("realization"))
+    )
+    return wins.sel(horizon=slice(1, 10)).all(), (
+        f"wins at horizons {_horizons(wins)}; by medians at {_horizons(typical)}"
+    )
 
 
 EXPERIMENTS = (
@@ -310,7 +317,7 @@ EXPERIMENTS = (
                 _six_qubits_beat_the_esn,
             ),
         ),
-        note=ESN_NOTE,
+        note=f"One unstable realization can decide a mean, so medians are given too. {ESN_NOTE}",
         quick_realizations=2,
     ),
 )

@@ -128,7 +128,7 @@ def test_the_command_writes_and_reuses_and_never_replaces_unasked(tmp_path, monk
     np.testing.assert_allclose(shown, data.r2.mean("realization"))
     claims = pd.read_csv(folder / "fig-8-claims.csv")
     assert claims.holds.tolist() == verdicts("8", data)
-    assert f"{claims.holds.sum()} of 2 claims hold" in printed
+    assert f"{claims.holds.sum()} of 2 claims hold, provisionally" in printed
 
     monkeypatch.delattr(Experiment, "run")
     (folder / "fig-8.svg").write_text("retouched")
