@@ -1,11 +1,17 @@
 """Work that Panel does for every update and every visitor, and that this page does not need."""
 
+from functools import cache
 from typing import Any
 
 import panel as pn
 import panel_material_ui as pmui
+from bokeh.core.has_props import HasProps
+from bokeh.core.property.descriptors import PropertyDescriptor
 from bokeh.settings import settings
+from panel.io.state import set_curdoc
 from panel.util import edit_readonly
+
+_FRESH = object()  # marks a default that each model needs its own copy of
 
 
 class TagsOnlyItself:
@@ -33,6 +39,28 @@ class QuietPage(TagsOnlyItself, pmui.Page):
         """Where later versions make it."""
 
 
+def _remember_defaults() -> None:
+    """Bokeh builds and validates a property's default anew on each read: half the cost of a visit."""
+    compute = PropertyDescriptor._get_default
+    known: dict[tuple[type, str], Any] = {}
+
+    def default(descriptor: Any, model: Any) -> Any:
+        key = type(model), descriptor.name
+        if descriptor.name in (model.themed_values() or ()):
+            return compute(descriptor, model)
+        if key not in known:
+            known[key] = (
+                _FRESH if descriptor.has_unstable_default(model) else compute(descriptor, model)
+            )
+        return compute(descriptor, model) if known[key] is _FRESH else known[key]
+
+    PropertyDescriptor._get_default = default
+    HasProps.themed_values = lambda model: vars(model).get("__themed_values__")  # no exception
+
+
+@cache
 def skip_optional_work() -> None:
+    _remember_defaults()
     settings.perform_document_validation.set_value(False)  # one more walk, on every visit
-    pn.config.browser_info = False
+    with set_curdoc(None):  # for every page, not only the one being served
+        pn.config.browser_info = False

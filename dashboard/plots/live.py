@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from bokeh import models
+from bokeh.core.property.validation import validate
 from bokeh.model import Model
 
 from dashboard.plots.spec import BY_ROW, COLUMNS, Frame, Layer, Plot, columns_of, ranges
@@ -122,7 +123,7 @@ def _prototype(plot: Plot) -> Model:
             models.Grid(dimension=dimension, axis=axis, grid_line_color=GREY, grid_line_alpha=0.22)
         )
     all_rows, policy = models.AllIndices(), models.UnionRenderers()  # shared: fewer to copy
-    tools = [models.BoxZoomTool(), models.ResetTool()]
+    tools = [models.PanTool(), models.WheelZoomTool(), models.ResetTool()]
     for layer, built in zip(plot.layers, drawn.renderers, strict=True):
         empty = _source_data(layer, columns_of(layer, Frame()))
         source = models.ColumnDataSource(empty, selection_policy=policy)
@@ -201,7 +202,9 @@ class LiveFigure:
     """One figure of a plot. ``show`` touches only the models that a frame changes."""
 
     def __init__(self, plot: Plot) -> None:
-        self.plot, self.figure = plot, _clone(prepare(plot), {})
+        prototype = prepare(plot)
+        with _building, validate(False):  # the prototype's values have been validated
+            self.plot, self.figure = plot, _clone(prototype, {})
         self._axes = (self.figure.below[0], self.figure.left[0])
         self._tickers = [axis.ticker for axis in self._axes]
         self._shown: dict[str, Any] = {"ranges": (None, None), "ticks": (None, None)}
