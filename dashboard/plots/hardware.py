@@ -92,7 +92,7 @@ def agreement_frame(run: xr.Dataset) -> Frame:
         return Frame(note=_origin(run.attrs), x_range=(-1, 1), y_range=(-1, 1))
     colors = np.tile(np.resize(COLORS, z.shape[1]), len(z))
     ends = [ideal.min(), ideal.max()]
-    data = {"equal": {"x": ends, "y": ends}}
+    data: dict[str, Any] = {"equal": {"x": ends, "y": ends}}
     data["values"] = {"x": ideal.ravel(), "y": z.ravel(), BY_ROW: colors}
     apart = f"{run.attrs['deviation']:.3f} apart (RMS); shot noise {run.attrs['shot_noise']:.3f}"
     return Frame(data, note=f"{run.attrs['backend']} · {apart}")

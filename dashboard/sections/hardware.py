@@ -7,7 +7,7 @@ from qrc_core.signals import SIGNALS
 RESERVOIRS = {
     "Preset for the Open plan": "preset",
     "The sliders' setting": "sliders",
-    "Split-ensemble paper's (one job)": "ensemble",
+    "Split-ensemble, one job": "ensemble",
 }
 REHEARSALS = {
     "Fake Fez (Heron noise)": "fake_fez",

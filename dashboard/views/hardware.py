@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import panel_material_ui as pmui
 import qiskit  # noqa: F401  if a thread that ends imports it first, its allocator crashes later ones
 
 from dashboard import controls
@@ -20,7 +19,7 @@ from dashboard.session import Session
 from dashboard.views import hardware_runs, hardware_work
 from dashboard.views.base import View
 from dashboard.views.hardware_account import Connection
-from dashboard.views.hardware_runs import Snapshot, Window
+from dashboard.views.hardware_runs import RunPicker, Snapshot, Window
 from qrc_core.hardware.experiments import MEMORY, PAPER_CYCLES, PAPER_SHOTS, PRESET, PRESET_CYCLES
 
 if TYPE_CHECKING:
@@ -46,10 +45,9 @@ class HardwareView(View):
         self._plan = plan = self.job(self._make_plan, self._request, self._allowance_stamp)
         titles = self.job(self._titles, self._list_stamp)
         self._facts = Table()
-        self._stored = pmui.Select(label=own.param.run.label, size="small", width=300, margin=0)
-        self._stored.param.watch(self._pick_run, "value")
+        self._stored = RunPicker(own.param.run)
         self.effect(self._show_facts, lambda: plan.value, lambda: plan.error)
-        self.effect(self._show_titles, lambda: titles.value, own.param.run)
+        self.effect(self._stored.show, lambda: titles.value, own.param.run, self._seen)
         self._advice = self.note(
             self._advise,
             plan,
@@ -131,15 +129,6 @@ class HardwareView(View):
             return
         self._facts.rows = [["Plan", plan.experiment.summary], *map(list, plan.facts().items())]
 
-    def _show_titles(self, titles: dict[str, str] | None, run_id: str) -> None:
-        options = {"None": "", **(titles or {})}
-        options |= {} if run_id in options.values() else {"The run of this link": run_id}
-        self._stored.param.update(options=options, value=run_id)
-        self._stored.param.trigger("value")  # the browser knows a value by its label
-
-    def _pick_run(self, event: Any) -> None:
-        self.own.run = event.new or ""
-
     def _advise(
         self, plan: Plan | None, error: str, layers: int, on_ibm: bool
     ) -> dict[str, str] | None:
@@ -170,7 +159,7 @@ class HardwareView(View):
             return {"text": error or idle, "tone": "error" if error else "plain"}
         return {
             "headline": f"{seen.state.title()}.",
-            "text": seen.run.status.removeprefix("Stopped. "),
+            "text": seen.run.status,
             "accent": STATE_COLORS.get(seen.state, ORANGE),
             "tone": "error" if seen.state == "failed" else "plain",
         }

@@ -8,8 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import param
 import xarray as xr
+from panel.custom import JSComponent
 
+from dashboard.components import component_source
 from qrc_core import hardware
 from qrc_core.hardware.analysis import predict
 from qrc_core.hardware.driver import require_account
@@ -130,3 +133,23 @@ class Window:
 
     def close(self) -> None:
         self._job.stop()
+
+
+class RunPicker(JSComponent):
+    """Titles change as runs go on, which a Material select, knowing values by label, mishandles."""
+
+    titles = param.Dict({}, doc="By id.")
+    chosen = param.String()
+
+    _esm, _stylesheets = component_source("runs")
+
+    def __init__(self, field: param.Parameter) -> None:
+        super().__init__(margin=0, styles={"flex": "0 1 390px"})
+        self._field = field
+
+    def show(self, titles: dict[str, str] | None, chosen: str, seen: Snapshot | None) -> None:
+        latest = {seen.run.id: seen.run.title} if seen else {}
+        self.param.update(titles=(titles or {}) | latest, chosen=chosen)
+
+    def _handle_msg(self, run_id: str) -> None:
+        setattr(self._field.owner, self._field.name, run_id)

@@ -56,9 +56,9 @@ class Request:
 
 
 def titles(is_owner: bool, instances: Collection[str]) -> dict[str, str]:
-    """The ids of the runs that this visitor may see, by title."""
+    """The titles of the runs that this visitor may see, by id."""
     runs = hardware.list_runs(owner=is_owner, instances=instances, limit=LISTED_RUNS)
-    return {f"{run.title} ({run.id[-4:]})": run.id for run in runs}
+    return {run.id: run.title for run in runs}
 
 
 def record_file(seen: Snapshot) -> dict[str, str]:

@@ -118,7 +118,11 @@ class Experiment(ABC):
         names = {"n_qubits": "N"} | {n: n for n in ("a_in", "a_fb", "delays", "layers", "depth")}
         own = asdict(self.reservoir)
         own |= {"delays": to_coordinate("delays", own["delays"])} if "delays" in own else {}
-        settings = [f"{symbol} = {own[name]}" for name, symbol in names.items() if name in own]
+        settings = [
+            f"{symbol} = {own[name]}".removesuffix(".0")
+            for name, symbol in names.items()
+            if name in own
+        ]
         return f"{self.task}, {self.cycles:,} cycles; {', '.join(settings)}, seed {own['seed']}"
 
     def to_plain(self) -> dict[str, Any]:

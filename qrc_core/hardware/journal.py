@@ -194,12 +194,12 @@ class Run:
     @property
     def status(self) -> str:
         """The last message, then the progress and the usage that it does not state."""
-        text = self.message
+        text = self.message.removeprefix("Stopped.")
         if not text.endswith("measured."):
             text += f" {self.cycles_done:,} of {self.experiment.cycles:,} cycles measured."
-        return text + f" Usage {self.used_seconds:,.0f} s of {self.cap:,.0f} s." * (
-            not self.is_rehearsal
-        )
+        if not self.is_rehearsal:
+            text += f" Usage {self.used_seconds:,.0f} s of {self.cap:,.0f} s."
+        return text.strip()
 
     @property
     def title(self) -> str:

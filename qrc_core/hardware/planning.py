@@ -80,8 +80,8 @@ class Plan:
             facts["Circuit"] += f", {size.seconds * 1e6:.1f} µs, gate fidelity {size.fidelity:.2f}"
         facts |= {"Jobs": jobs, "Usage": usage}
         if where and experiment.jobs > SUBMISSIONS_A_WINDOW:
-            minutes = (experiment.jobs - 1) // SUBMISSIONS_A_WINDOW
-            facts["Takes"] = f"{minutes:,} min or more, plus the queue"
+            minutes = math.ceil(experiment.jobs / SUBMISSIONS_A_WINDOW)
+            facts["Takes"] = f"about {minutes:,} min, plus the queue"
         return facts
 
     @property

@@ -1,6 +1,7 @@
 """The Hardware tab, on a server whose saved account is the stand-in's."""
 
 import re
+import time
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from tests.qrc_core.ibm_stand_in import KEY
 
 EVERY_TEXT = """[...Bokeh.documents[0].all_models]
     .flatMap(model => Object.values(model.attributes)).filter(v => typeof v == "string").join()"""
+LIGHT = "n_qubits=4&realizations=1&warmup=50&train=50&test=50&shots.seeds=1"
 SHORT = "tab=hardware&hardware.cycles=40&hardware.shots=256"
 
 
@@ -33,7 +35,11 @@ def classroom(browser, tmp_path_factory):
 
 
 def owner_token(server):
-    return re.search(r"#owner=(\S+)", server.log.read_text())[1]
+    deadline = time.monotonic() + 60  # the port opens before the link is printed
+    while not (found := re.search(r"#owner=(\S+)\n", server.log.read_text())):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found[1]
 
 
 def sees(visitor, text):
@@ -51,7 +57,7 @@ def aim_at_ibm(visitor):
 def test_a_rehearsal_from_plan_to_plots(classroom, visit, monkeypatch):
     server, ibm = classroom
     monkeypatch.setenv("QRC_HOME", str(server.home))
-    visitor = visit(url=f"{server.url}?{SHORT}&hardware.reservoir=sliders&n_qubits=4")
+    visitor = visit(url=f"{server.url}?{SHORT}&hardware.reservoir=sliders&{LIGHT}")
     sees(visitor, "This run can only give noise")
     sees(visitor, "Devices get the layered")
     visitor.press("Use the preset")
@@ -70,7 +76,7 @@ def test_a_rehearsal_from_plan_to_plots(classroom, visit, monkeypatch):
     visitor.shows("hardware-z/z-2", data.z[:, 2])
     visitor.shows("hardware-z/ideal-2", data.ideal[:, 2])
     visitor.shows("hardware-score/measured", data.measured)
-    sees(visitor, "fake_fez, memory, 40 of 40 cycles")
+    expect(visitor.page.get_by_label("Stored run")).to_contain_text("memory, 40 of 40 cycles")
     saved = visitor.download(lambda: visitor.press("Shots as .npz"))
     np.testing.assert_array_equal(read_record(saved).record, run.record())
     visitor.press("Compare readouts")

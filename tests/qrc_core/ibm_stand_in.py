@@ -17,6 +17,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import jwt
 import numpy as np
+from qiskit.quantum_info import Statevector  # Qiskit must load on the main thread
 
 KEY = "stand-in-key-0123456789"
 OPEN = "crn:v1:bluemix:public:quantum-computing:us-east:a/0:open::"
@@ -77,8 +78,6 @@ class Job:
 
 def _sample(circuit, angles, shots, rng):
     """(shot, classical bit), as IBM sends it."""
-    from qiskit.quantum_info import Statevector
-
     wires = {
         circuit.find_bit(step.clbits[0]).index: circuit.find_bit(step.qubits[0]).index
         for step in circuit.data
