@@ -84,7 +84,8 @@ ONWARDS = Plot(
     (
         Layer("origin", "vline", HIGHLIGHT, size=1.5, alpha=0.7, dash="dotted"),
         _TRUTH,
-        *_model_layers(_ONWARD_MODELS, "at", bands=True),
+        *_model_layers(_ONWARD_MODELS[:-1], "at", bands=False),
+        *_model_layers(["quantum"], "at", bands=True),
     ),
 )
 # The same plots for a series with dates
@@ -172,16 +173,16 @@ def onwards_frame(series: pd.Series, runs: Sequence[xr.Dataset]) -> Frame:
         y, low, high = (np.r_[last, table[model + end]] for end in ("", "_low", "_high"))
         data |= {model: {"x": x, "y": y}, f"{model}-band": {"x": x, "low": low, "high": high}}
     # A run that leaves the scale must not flatten the others.
-    medians = table.filter(items=_ONWARD_MODELS).to_numpy()
-    reach = np.ptp(series.to_numpy()) / 2
-    kept = np.r_[
-        truth, medians[np.isfinite(medians)].clip(series.min() - reach, series.max() + reach)
-    ]
+    reach, medians = np.ptp(series.to_numpy()), table.filter(items=_ONWARD_MODELS)
+    is_near = (medians > series.min() - reach) & (medians < series.max() + reach)
+    kept = np.r_[truth, medians.to_numpy()[is_near.to_numpy()]]
     margin = 0.08 * (np.ptp(kept) or reach)
-    lost = [MODEL_STYLES[m][0] for m in _ONWARD_MODELS if m in table and table[m].isna().any()]
+    lost = [MODEL_STYLES[model][0] for model in medians if not is_near[model].all()]
     title, how = MODES[attrs["mode"]].split(": ")
     where = "beyond the end" if origin == len(series) else "into the test block"
-    note = f"{wording.source(attrs)} · {how}" + f" · diverged: {', '.join(lost)}" * bool(lost)
+    note = f"{wording.source(attrs)} · {how}" + f" · leaves the scale: {', '.join(lost)}" * bool(
+        lost
+    )
     return _frame(
         series,
         table.index,

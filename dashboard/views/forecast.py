@@ -53,13 +53,21 @@ class ForecastView(View):
             *(fields.horizon, count),
         )
         choices = (fields.mode, fields.origin, fields.steps)
+        released = self.job(work.unless_held, subject, self._awaits_long_verdict, background=True)
         self._runs = [
-            self.job(partial(work.onwards, models=models), *inputs, *choices, background=True)
-            for models, inputs in ((("quantum",), quantum), (work.ONWARD_BASELINES, classical))
+            self.job(
+                partial(work.onwards, models=models), released, *rest, *choices, background=True
+            )
+            for models, (_, *rest) in ((("quantum",), quantum), (work.ONWARD_BASELINES, classical))
         ]
 
         self._verdict = self.note(
-            self._write_verdict, self.comparison, self._failure, self._tuning_text, name="verdict"
+            self._write_verdict,
+            self.comparison,
+            self._failure,
+            self._tuning_text,
+            subject,
+            name="verdict",
         )
         self._trend = self.note(self._write_trend, subject, fields.difference, name="trend")
         self._trend.param.watch(lambda _: setattr(own, "difference", True), "acted")
@@ -125,6 +133,11 @@ class ForecastView(View):
         self.effect(choose, self._series)
         return stack(*holders.values(), styles={"gap": "0"})
 
+    def _awaits_long_verdict(self) -> bool:
+        now, found = self.subject.value, self.comparison.value
+        is_done = not self.comparison.stale and found is not None and found.is_complete
+        return now is not None and now.is_long and not is_done
+
     def _split(self) -> Split | None:
         return None if self.subject.stale else self.subject.value and self.subject.value.split
 
@@ -166,9 +179,13 @@ class ForecastView(View):
     def _failure(self) -> str:
         return self.comparison.error
 
-    def _write_verdict(self, found: work.Comparison | None, failure: str, tuning: str) -> Any:
+    def _write_verdict(
+        self, found: work.Comparison | None, failure: str, tuning: str, _: Any
+    ) -> Any:
         if failure:
             return ""  # each card says why
+        if found is None and not self.subject.stale and self._awaits_long_verdict():
+            return "Nine models are running on every value. For a long series this takes minutes."
         if found is None:
             return None if self.comparison.stale and not self.subject.stale else ""
         done = found.scores.sizes["realization"]

@@ -110,7 +110,7 @@ class SeriesSource:
     def _show_choices(
         self, reading: work.Reading | None, _: Any, file: UploadedFile | None
     ) -> None:
-        own = {f"Your file: {_short(file.name)}": OWN_FILE} if file else {}
+        own = {"Your file": OWN_FILE} if file else {}
         attrs = {} if reading is None or reading.series is None else reading.series.attrs
         columns = {
             name if name == f"column {number}" else f"{number}. {_short(name)}": number

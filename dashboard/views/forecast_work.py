@@ -21,6 +21,7 @@ BASELINES = MODELS[1:]
 ONWARD_BASELINES = ("esn-100", "linear")
 SIGNAL_HORIZONS = range(1, 21)
 SIGNAL_TRACE = 500
+LONG = 50_000  # values, from which a verdict is worth announcing and putting first
 MOST_DIRECT_STEPS = 100  # each one is a readout to validate
 
 
@@ -54,6 +55,10 @@ class Subject:
     horizons: range
     has_trend: bool
     public_key: Hashable = None  # None for an upload
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.series) > LONG
 
     def realizations(self, wanted: int) -> int:
         most = verdict.default_realizations(len(self.series))
@@ -147,6 +152,12 @@ def compare(
     both = xr.concat([quantum, baselines], "model", data_vars="minimal", join="inner")
     judged = verdict.judge(both, now.horizon(horizon))
     return Comparison(now.series, both, judged, now.realizations(wanted))
+
+
+def unless_held(now: Subject | None, is_held: bool) -> Iterator[Subject | None]:
+    """Yields nothing while held, so that the jobs which follow keep waiting."""
+    if not is_held:
+        yield now
 
 
 def onward_options(now: Subject, mode: str, origin: str, steps: int) -> dict[str, Any]:
