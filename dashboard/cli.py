@@ -1,10 +1,15 @@
 """The ``qrc`` command. Each command imports its heavy libraries only when it runs."""
 
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 
 import typer
+
+from dashboard.commands.forecast import forecast
+from dashboard.commands.hardware import hardware
+from dashboard.commands.report import report
+from dashboard.commands.reproduce import reproduce
+from dashboard.commands.serve import serve
+from dashboard.commands.sweep import sweep
 
 app = typer.Typer(
     help="See, teach and test feedback-driven quantum reservoir computing.",
@@ -12,18 +17,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # their locals could show an API key
 )
-for _name in ("serve", "sweep", "forecast", "report", "reproduce", "hardware"):
-    if find_spec(f"dashboard.commands.{_name}"):
-        _command = getattr(import_module(f"dashboard.commands.{_name}"), _name)
-        if isinstance(_command, typer.Typer):
-            app.add_typer(_command, name=_name)
-        else:
-            app.command()(_command)
-
-
-@app.callback()
-def _root() -> None:
-    pass
+for _command in (serve, sweep, forecast, report, reproduce):
+    app.command()(_command)
+app.add_typer(hardware, name="hardware")
 
 
 def main() -> None:

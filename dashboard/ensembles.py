@@ -1,7 +1,7 @@
 """Requests to ``qrc_core`` that fill in realization by realization, through the shared cache."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cache as memoize
 from typing import Any
 
@@ -42,7 +42,7 @@ class Request:
         return cls(analysis, reservoir, tuple(options.items()))
 
     def across(self, **axes: Iterable[Any]) -> "Request":
-        defaults = {field.name: field.default for field in fields(Reservoir) if field.name in axes}
+        defaults = {name: getattr(Reservoir, name) for name in axes}
         over = tuple((name, tuple(values)) for name, values in axes.items())
         return replace(self, reservoir=replace(self.reservoir, **defaults), over=over)
 

@@ -142,7 +142,7 @@ def read_lesson(path: Path) -> Lesson:
 def all_lessons() -> dict[str, Lesson]:
     """By file name. A teacher's file replaces a built-in one of the same name."""
     extra = [Path(entry) for entry in os.environ.get(EXTRA_LESSONS, "").split(os.pathsep) if entry]
-    lessons = {}
+    lessons: dict[str, Lesson] = {}
     for place in (ASSETS / "lessons", *extra):
         files = sorted(place.glob("*.toml")) if place.is_dir() else [place]
         if not files:

@@ -34,6 +34,7 @@ class Header(JSComponent):
     query = param.String()
     scale = param.Number(1)
     activity = param.Dict({})
+    narrow = param.Boolean(False, doc="Set by a phone, where the sidebar would cover the page.")
 
     _esm, _stylesheets = component_source("header")
 
@@ -91,7 +92,8 @@ class Page:
         state.update(values)
         self.session = session = Session(state)
         self._sidebar = Sidebar(session)
-        self._header, self._tabs = Header(session), {}
+        self._header = Header(session)
+        self._tabs: dict[str, pn.Column] = {}
         self._main = stack(styles={"padding": "10px 14px"})
         if notices:
             text = "; ".join(notices[:8]) + ". The defaults stand in."
@@ -113,6 +115,7 @@ class Page:
         self.layout.param.watch(
             lambda event: setattr(state, "theme", "dark" if event.new else "light"), "dark_theme"
         )
+        self._header.param.watch(lambda _: setattr(self.layout, "sidebar_open", False), "narrow")
         session.after_sync = self._follow_state
         session.open()
 

@@ -40,7 +40,7 @@ class QuietPage(TagsOnlyItself, pmui.Page):
 
 
 def _remember_defaults() -> None:
-    """Bokeh builds and validates a property's default anew on each read: half the cost of a visit."""
+    """Bokeh builds and validates a default anew on each read: half the cost of a visit."""
     compute = PropertyDescriptor._get_default
     known: dict[tuple[type, str], Any] = {}
 

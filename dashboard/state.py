@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from functools import cached_property, lru_cache
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import param
@@ -122,17 +121,14 @@ class State(param.Parameterized):
         2000, bounds=(50, 10_000), label="Training", doc="Cycles that fit the readout."
     )
     test = param.Integer(2000, bounds=(50, 10_000), label="Test", doc="Cycles that are scored.")
-    pins = Pins([], item_type=str, bounds=(0, MAX_PINS))
+    pins: Any = Pins([], item_type=str, bounds=(0, MAX_PINS))
     tab = param.Selector(objects=list(TABS))
     theme = param.Selector(objects=["light", "dark"])
     projector = param.Boolean(False)
 
     @cached_property
     def sections(self) -> dict[str, Any]:
-        modules = {tab: f"dashboard.sections.{tab}" for tab in TABS}
-        return {
-            tab: import_module(name).Section() for tab, name in modules.items() if find_spec(name)
-        }
+        return {tab: import_module(f"dashboard.sections.{tab}").Section() for tab in TABS}
 
     @property
     def reservoir(self) -> Reservoir:

@@ -64,7 +64,7 @@ def vector(name: str, values: ArrayLike) -> Floats:
     try:
         if np.iscomplexobj(values) or np.asarray(values).dtype.kind in "mM":
             raise TypeError
-        array = np.ma.asarray(values, dtype=float).filled(np.nan)
+        array: Floats = np.ma.asarray(values, dtype=float).filled(np.nan)
     except (TypeError, ValueError):
         refuse(name, "a sequence of real numbers", values)
     if array.ndim == 2 and array.shape[1] == 1:

@@ -119,7 +119,7 @@ def _build(draw: Draw) -> Operator:
 
 
 def operator_for(draw: Draw, delay_layers: int) -> Operator:
-    is_new = _build.cache_key(draw) not in _build.cache  # type: ignore[operator]
+    is_new = _build.cache_key(draw) not in _build.cache
     is_huge = is_new and draw.n_qubits >= LARGE_FROM and not draw.by_gates
     with (
         current_watcher().long_step() if is_new else nullcontext(),

@@ -32,7 +32,7 @@ def _cycles_per_step(reservoir: Reservoir, columns: int) -> int:
     outcomes = 2**reservoir.n_qubits
     per_outcome = 20 * (reservoir.layers or 0) * reservoir.n_qubits
     if not reservoir.draw(0).by_gates:
-        per_outcome = 1.5 * outcomes  # type: ignore[assignment]
+        per_outcome = 1.5 * outcomes
     per_outcome += 4 * reservoir.n_angles + 2000 * reservoir.is_sampled
     return max(1, int(STEP_FLOPS / ((per_outcome * outcomes + 5000) * (columns + 4))))
 

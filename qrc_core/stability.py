@@ -82,7 +82,7 @@ class _Phases:
         phase = np.full(len(reservoirs), PHASES.index("chaotic"))
         regular = np.flatnonzero(exponents <= CHAOS_ABOVE)
         if regular.size:
-            settled, centers[regular] = _settle([reservoirs[i] for i in regular], realization)
+            settled, centers[regular] = _settle([reservoirs[int(i)] for i in regular], realization)
             phase[regular] = np.where(settled, PHASES.index("stable"), PHASES.index("oscillating"))
         return [
             {"lyapunov": exponents[i], "phase": phase[i], **_spectrum(one, centers[i], realization)}

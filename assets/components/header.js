@@ -63,6 +63,8 @@ export function render({model}) {
     timer = setTimeout(() => history.replaceState(null, "", address() + location.hash), 150)
   })
 
+  model.on("after_render", () => { model.narrow = innerWidth < 600 })
+
   const projector = action("Projector", "Large type and lines", ask("projector"))
   follow(model, ["scale"], () => {
     document.documentElement.style.setProperty("--qrc-scale", model.scale)

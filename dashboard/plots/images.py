@@ -17,7 +17,11 @@ _SYMBOLS = {
     "R²_d": "R^2_d",
     "U_res": "U_{res}",
 }
-_STYLE = {"font.size": 10, "svg.fonttype": "path", "svg.hashsalt": "qrc"}
+_STYLE: Any = {"font.size": 10, "svg.fonttype": "path", "svg.hashsalt": "qrc"}
+_MARKS: dict[str, dict[str, Any]] = {
+    "dot": {"marker": "o", "ls": ""},
+    "area": {"marker": "s", "ls": "", "alpha": 0.4},
+}
 _drawing = threading.Lock()  # Matplotlib's settings are global
 
 
@@ -45,12 +49,11 @@ def _decorate(axes: Any, plot: Plot, frame: Frame, hidden: Collection[str]) -> N
         if ticks:
             axis.set_ticks(list(ticks), [_typeset(text) for text in ticks.values()])
             axis.set_ticks([], minor=True)
-    marks = {"dot": {"marker": "o", "ls": ""}, "area": {"marker": "s", "ls": "", "alpha": 0.4}}
     entries = [entry for entry in legend(plot, frame, hidden) if entry.get("on", True)]
     if entries:
         axes.legend(
             [
-                Line2D([], [], c=e["color"], **marks.get(e["mark"], {"ls": e["mark"]}))
+                Line2D([], [], c=e["color"], **_MARKS.get(e["mark"], {"ls": e["mark"]}))
                 for e in entries
             ],
             [_typeset(entry["label"]) for entry in entries],

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 from bokeh import models
-from bokeh.core.property.validation import validate
+from bokeh.core.properties import field
 from bokeh.model import Model
 
+from dashboard.plots.copies import copy_of
 from dashboard.plots.spec import BY_ROW, COLUMNS, Frame, Layer, Plot, columns_of, ranges
 from dashboard.plots.theme import GREY, INK
 
@@ -137,7 +138,8 @@ def _prototype(plot: Plot) -> Model:
             muted_glyph=None,
         )
         if layer.color == BY_ROW:
-            setattr(built.glyph, "line_color" if layer.kind == "segments" else "fill_color", BY_ROW)
+            painted = "line_color" if layer.kind == "segments" else "fill_color"
+            setattr(built.glyph, painted, field(BY_ROW))
         figure.renderers.append(renderer)
         tools += [_tooltip(plot, layer, renderer)] if layer.hover else []
         tools += [models.BoxSelectTool(renderers=[renderer])] if layer.name == plot.select else []
@@ -150,24 +152,6 @@ def _prototype(plot: Plot) -> Model:
         figure.js_on_change("inner_width", keep_round := models.CustomJS(code=_KEEP_ROUND))
         figure.js_on_change("inner_height", keep_round)
     return figure
-
-
-def _clone(value: Any, copies: dict[int, Model]) -> Any:
-    """A copy of a model and all that it refers to, far cheaper than building it again."""
-    if isinstance(value, list):
-        return [_clone(item, copies) for item in value]
-    if isinstance(value, dict):
-        return {key: _clone(item, copies) for key, item in value.items()}
-    if not isinstance(value, Model):
-        return value
-    if id(value) not in copies:
-        copies[id(value)] = type(value)(**_clone(_settings(value), copies))
-    return copies[id(value)]
-
-
-@cache
-def _settings(prototype: Model) -> dict[str, Any]:
-    return dict(prototype.properties_with_values(include_defaults=False))
 
 
 def prepare(plot: Plot) -> Model:
@@ -202,9 +186,7 @@ class LiveFigure:
     """One figure of a plot. ``show`` touches only the models that a frame changes."""
 
     def __init__(self, plot: Plot) -> None:
-        prototype = prepare(plot)
-        with _building, validate(False):  # the prototype's values have been validated
-            self.plot, self.figure = plot, _clone(prototype, {})
+        self.plot, self.figure = plot, copy_of(prepare(plot))
         self._axes = (self.figure.below[0], self.figure.left[0])
         self._tickers = [axis.ticker for axis in self._axes]
         self._shown: dict[str, Any] = {"ranges": (None, None), "ticks": (None, None)}

@@ -7,13 +7,13 @@ from dashboard import wording
 from dashboard.plots.scores import (
     EDGE,
     FEEDBACK_MARKS,
-    PIN_LAYERS,
     Pinned,
     edge_marker,
+    ensemble_layers,
     pin_curves,
     realization_dots,
 )
-from dashboard.plots.spec import BY_ROW, Frame, Layer, Plot
+from dashboard.plots.spec import BY_ROW, Columns, Frame, Layer, Plot
 from dashboard.plots.theme import GREEN, GREY, PHASE_COLORS, QUANTUM
 from qrc_core.stability import PHASES, phase_shares
 
@@ -44,21 +44,7 @@ EXPONENT = Plot(
     "Lyapunov exponent",
     "a_fb",
     "λ per cycle",
-    (
-        EDGE,
-        Layer("zero", "hline", GREY, size=1),
-        Layer(
-            "realizations",
-            "dots",
-            BY_ROW,
-            size=4,
-            alpha=0.55,
-            hover=(("a_fb", "x"), ("λ", "y"), ("realization", "realization")),
-        ),
-        *PIN_LAYERS,
-        Layer("mean", "line", QUANTUM, size=2.5),
-        *FEEDBACK_MARKS,
-    ),
+    (Layer("zero", "hline", GREY, size=1), *ensemble_layers("λ")),
 )
 
 
@@ -69,7 +55,7 @@ def _mean_exponent(phases: xr.Dataset) -> np.ndarray:
 
 def exponent_frame(phases: xr.Dataset, wanted: int, pinned: Pinned = ()) -> Frame:
     pins, labels = pin_curves(phases, pinned, "a_fb", _mean_exponent)
-    data = {
+    data: dict[str, Columns] = {
         "realizations": realization_dots(phases["lyapunov"], phases),
         "mean": {"x": phases["a_fb"].values, "y": _mean_exponent(phases)},
         "zero": {"y": 0},

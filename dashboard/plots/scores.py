@@ -72,25 +72,20 @@ def recall_frame(memory: xr.Dataset, wanted: int, pinned: Pinned = ()) -> Frame:
     return Frame(data, note=note, labels=labels, y_range=(-0.04, 1.04))
 
 
-CAPACITY = Plot(
-    "capacity",
-    "Capacity C_Σ against a_fb",
-    "a_fb",
-    "capacity",
-    (
+def ensemble_layers(quantity: str) -> tuple[Layer, ...]:
+    """Each realization and their mean along a_fb."""
+    hover = (("a_fb", "x"), (quantity, "y"), ("realization", "realization"))
+    return (
         EDGE,
-        Layer(
-            "realizations",
-            "dots",
-            BY_ROW,
-            size=4,
-            alpha=0.55,
-            hover=(("a_fb", "x"), ("capacity", "y"), ("realization", "realization")),
-        ),
+        Layer("realizations", "dots", BY_ROW, size=4, alpha=0.55, hover=hover),
         *PIN_LAYERS,
         Layer("mean", "line", QUANTUM, size=2.5),
         *FEEDBACK_MARKS,
-    ),
+    )
+
+
+CAPACITY = Plot(
+    "capacity", "Capacity C_Σ against a_fb", "a_fb", "capacity", ensemble_layers("capacity")
 )
 
 

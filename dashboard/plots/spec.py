@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 Kind = Literal["line", "dots", "band", "segments", "cells", "vline", "hline", "text"]
+Dash = Literal["solid", "dashed", "dotted"]
 Columns = Mapping[str, Any]
 Range = tuple[float, float]
 
@@ -33,7 +34,7 @@ class Layer:
     label: str = ""  # its legend entry; layers with one label show and hide together
     size: float = 2  # line width, or diameter of a dot, in pixels
     alpha: float = 1
-    dash: Literal["solid", "dashed", "dotted"] = "solid"
+    dash: Dash = "solid"
     hover: tuple[tuple[str, str], ...] = ()  # (caption, column)
     fit: bool = True  # whether automatic ranges make room for it
 

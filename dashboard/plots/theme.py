@@ -2,6 +2,8 @@
 
 from bokeh.palettes import Viridis256, diverging_palette, interp_palette
 
+from dashboard.plots.spec import Dash
+
 QUANTUM = "#7b61e8"
 ORANGE, VERMILION, PINK, GREEN, SKY = "#e69f00", "#d55e00", "#cc79a7", "#009e73", "#56b4e9"
 GREY = "#8a8f9c"
@@ -12,7 +14,7 @@ PIN_COLORS = ("#00a3b4", "#b5651d", "#c24fc9")
 PHASE_COLORS = {"stable": "#2f86d1", "oscillating": "#e3b11f", "chaotic": "#d13f63"}
 
 # model: (label, color, dash)
-MODEL_STYLES = {
+MODEL_STYLES: dict[str, tuple[str, str, Dash]] = {
     "quantum": ("Quantum", QUANTUM, "solid"),
     "esn-100": ("ESN-100", ORANGE, "solid"),
     "esn-100-published": ("ESN-100 as published", ORANGE, "dashed"),

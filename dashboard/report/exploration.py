@@ -114,7 +114,8 @@ class Exploration:
             "Findings",
             [
                 findings.setting(now.reservoir, count),
-                f"{findings.recall(a_fb, *points[start])} {findings.along_feedback(memory, phases)}",
+                f"{findings.recall(a_fb, *points[start])} "
+                + findings.along_feedback(memory, phases),
                 findings.forecasting(self._whole(now.forecast()), baselines, max(self.horizon, 1)),
             ],
         )

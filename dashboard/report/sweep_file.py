@@ -2,6 +2,7 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -45,7 +46,7 @@ def _point_frames(point: xr.Dataset) -> dict[Plot, Frame]:
     return {scores.RECALL: scores.recall_frame(point, count)} if "r2" in point else {}
 
 
-def _along_feedback(line: xr.Dataset, a_fb: object, where: str) -> tuple[Chapter, Slider]:
+def _along_feedback(line: xr.Dataset, a_fb: Any, where: str) -> tuple[Chapter, Slider]:
     count = line.sizes["realization"]
     memory, phases = (line if name in line else None for name in ("capacity", "phase"))
     fixed = {scores.CAPACITY: scores.capacity_frame(line, phases, count)} if memory else {}

@@ -61,7 +61,7 @@ class LessonsView(View):
                     {"lessons.answer": message["answer"], **deepcopy(self._step.then)}
                 )
             return
-        name, number = str(message.get("lesson")), message.get("step")
+        name, number = str(message.get("lesson")), message.get("step", 0)
         steps = all_lessons()[name].steps if name in all_lessons() else ()
         if number in range(1, len(steps) + 1):
             place = {"lessons.lesson": name, "lessons.step": number}

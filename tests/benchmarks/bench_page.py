@@ -14,14 +14,17 @@ from tests.browser.driver import Visitor, launch
 
 WATCH = """(layers) => {
     const pressed = new Promise((done) => {
-        for (const kind of ["keydown", "click"]) addEventListener(kind, () => done(performance.now()), {once: true, capture: true})
+        for (const kind of ["keydown", "click"]) {
+            addEventListener(kind, () => done(performance.now()), {once: true, capture: true})
+        }
     })
     const changed = layers.map((name) => new Promise((done) => {
         const signal = Bokeh.documents[0].get_model_by_name(name).data_source.properties.data.change
         signal.connect(function once() { signal.disconnect(once); done() })
     }))
     const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))
-    window.latency = Promise.all(changed).then(painted).then(painted).then(async () => performance.now() - await pressed)
+    window.latency = Promise.all(changed).then(painted).then(painted)
+        .then(async () => performance.now() - await pressed)
 }"""
 FIRST_RESULTS = ["plane/cycles", "memory/mean"]
 
@@ -43,9 +46,7 @@ def moves(visitor):
     times["a_in"] = presses("a_in", "ArrowRight", 7)
     times["a_fb, before its scan is ready"] = presses("a_fb", "ArrowLeft", 5)
     times["shots"] = presses("shots", "ArrowLeft", 7)
-    visitor.page.locator(".control-delays").get_by_role("combobox").click(
-        position={"x": 120, "y": 20}
-    )
+    visitor.unfold("delays")
     options = [visitor.page.get_by_role("option", name=name, exact=True) for name in "2324354"]
     times["delay layers"] = median(timed(visitor, option.click) for option in options)
     return times

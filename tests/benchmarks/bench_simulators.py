@@ -26,7 +26,7 @@ import resource, time, numpy as np, qrc_core as qrc
 start = time.perf_counter()
 qrc.memory(qrc.Reservoir(), 128, over={"a_fb": np.linspace(0, 12, 48)})
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-print(f"128 realizations × 48 values, all cores: {time.perf_counter() - start:.0f} s, {peak:.0f} MB")
+print(f"128 realizations × 48 values: {time.perf_counter() - start:.0f} s, {peak:.0f} MB")
 """
 
 
@@ -107,9 +107,7 @@ def cpu_seconds(work):
 
 if __name__ == "__main__":
     word = " ".join(sys.argv[1:])
-    print(
-        "| Case | Ours (µs a cycle) | Peers (µs a cycle) | Ratio to the fastest |\n|---|---|---|---|"
-    )
+    print("| Case | Ours (µs a cycle) | Peers (µs a cycle) | Ratio |\n|---|---|---|---|")
     for name, reservoirs in cases():
         if word in name:
             compare(name, reservoirs)

@@ -164,6 +164,9 @@ class Visitor:
     def slider(self, field):
         return self.page.locator(f".control-{field} input[type=range]")
 
+    def unfold(self, field):
+        self.page.locator(f".control-{field}").get_by_role("combobox").press("ArrowDown")
+
     def download(self, start):
         with self.page.expect_download() as waiting:
             start()

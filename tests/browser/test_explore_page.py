@@ -38,7 +38,7 @@ def test_each_main_widget_changes_the_plots_and_the_last_move_wins(visit):
     ]:
         visitor.slider(field).press(key)
         shows_reservoir(visitor, reservoir := replace(reservoir, **{field: value}))
-    page.locator(".control-delays").get_by_role("combobox").click(position={"x": 120, "y": 20})
+    visitor.unfold("delays")
     page.get_by_role("option", name="3", exact=True).click()
     page.keyboard.press("Escape")
     shows_reservoir(visitor, reservoir := replace(reservoir, delays=(1, 3)))

@@ -179,7 +179,7 @@ class StandIn:
         if not key.startswith(KEY):
             return 400, {"errorCode": "BXNIM0415E", "errorMessage": f"No such API key: {key}"}
         times = {"iat": int(time.time()), "exp": int(time.time()) + 3600}
-        return 200, {"access_token": jwt.encode(times, "signed by the stand-in" * 2)}
+        return 200, {"access_token": jwt.encode(times, None, "none")}
 
     def _submit(self, request):
         self.posted_at.append(time.monotonic())
