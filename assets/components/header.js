@@ -12,7 +12,14 @@ function saveFile({file, base64}) {
   setTimeout(() => URL.revokeObjectURL(url), 10000)
 }
 
+// Material's drop-down lists open on a click only.
+function openListByKey(event) {
+  const [target] = event.composedPath()
+  if (["Enter", " ", "ArrowDown"].includes(event.key) && target.matches("[role=combobox][aria-expanded=false]")) target.click()
+}
+
 export function render({model}) {
+  addEventListener("keydown", openListByKey, {capture: true})
   const ask = (action, more = {}) => () => model.send_msg({action, ...more})
   const action = (label, title, onclick) => make("button", {title, onclick}, label)
 

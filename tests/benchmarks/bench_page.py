@@ -46,9 +46,8 @@ def moves(visitor):
     times["a_in"] = presses("a_in", "ArrowRight", 7)
     times["a_fb, before its scan is ready"] = presses("a_fb", "ArrowLeft", 5)
     times["shots"] = presses("shots", "ArrowLeft", 7)
-    visitor.unfold("delays")
-    options = [visitor.page.get_by_role("option", name=name, exact=True) for name in "2324354"]
-    times["delay layers"] = median(timed(visitor, option.click) for option in options)
+    entry = visitor.unfold("delays")
+    times["delay layers"] = median(timed(visitor, entry(delay).click) for delay in "234")
     return times
 
 

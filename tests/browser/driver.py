@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -165,7 +166,9 @@ class Visitor:
         return self.page.locator(f".control-{field} input[type=range]")
 
     def unfold(self, field):
+        """Open a drop-down list with the keyboard, and return a way to find its entries."""
         self.page.locator(f".control-{field}").get_by_role("combobox").press("ArrowDown")
+        return partial(self.page.get_by_role("listbox").get_by_text, exact=True)
 
     def download(self, start):
         with self.page.expect_download() as waiting:

@@ -38,9 +38,8 @@ def test_each_main_widget_changes_the_plots_and_the_last_move_wins(visit):
     ]:
         visitor.slider(field).press(key)
         shows_reservoir(visitor, reservoir := replace(reservoir, **{field: value}))
-    visitor.unfold("delays")
-    page.get_by_role("option", name="3", exact=True).click()
-    page.keyboard.press("Escape")
+    visitor.unfold("delays")("3").click()
+    page.get_by_role("listbox").press("Escape")
     shows_reservoir(visitor, reservoir := replace(reservoir, delays=(1, 3)))
 
     for key in ["ArrowRight"] * 20 + ["ArrowLeft"] * 6:
