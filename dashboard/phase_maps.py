@@ -12,6 +12,7 @@ from dashboard.experiments import Experiment
 from dashboard.scheduler import spread
 from qrc_core.grid import settings_of, to_coordinate
 from qrc_core.reservoir import MIN_QUBITS
+from qrc_core.statevector import LANES
 
 ROWS: dict[str, tuple[Any, ...]] = {
     "a_in": (0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.5, 1.0, 1.5, 2.0, 3.0),
@@ -19,7 +20,7 @@ ROWS: dict[str, tuple[Any, ...]] = {
     "layers": (1, 2, 3, 4, 5, 7, 10, 15, None),
 }
 USUAL_MOST_QUBITS = 9  # larger rows join the map when the slider goes there
-COARSE_COLUMNS = 4  # one block of the kernel
+COARSE_COLUMNS = LANES  # one block of the kernel
 
 
 @dataclass(frozen=True)

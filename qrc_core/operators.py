@@ -13,7 +13,7 @@ from qrc_core.checks import Floats
 from qrc_core.circuit import Complexes, Layers, draw_haar, feedback_pairs
 from qrc_core.resources import require_memory
 from qrc_core.simd import aligned_zeros
-from qrc_core.statevector import LANES, ROWS, Operator, apply_layers
+from qrc_core.statevector import LANES, ROWS, STRIPS, Operator, apply_layers
 from qrc_core.streams import Stream
 
 CACHE_BYTES = 450_000_000  # two matrices at N = 12
@@ -71,8 +71,8 @@ def _multiply_out(layers: Layers) -> Complexes:
 def _panels(matrix: Complexes) -> Floats:
     """U_res on the three input terms ⊗ the register's X basis, in panels of ROWS outcomes."""
     size, states = len(matrix), len(matrix) // 4
-    panels = aligned_zeros(-(-size // ROWS), states, 6, ROWS)
-    batch = 16 * ROWS
+    strips = aligned_zeros(-(-size // ROWS) * STRIPS, states, 6, LANES)
+    batch = 24 * LANES
     for start in range(0, size, batch):
         rows = np.zeros((4, states, batch), complex)
         rows[..., : size - start] = matrix[start : start + batch].reshape(-1, states, 4).T
@@ -80,10 +80,10 @@ def _panels(matrix: Complexes) -> Floats:
         for qubit in range(states.bit_length() - 1):  # a Hadamard on each register qubit
             low, high = terms.reshape(-1, 2, 3 * batch << qubit).swapaxes(0, 1)
             low[:], high[:] = low + high, low - high
-        parts = (terms / (2 * states)).view(float).reshape(states, 3, -1, ROWS, 2)
-        target = panels[start // ROWS :][: batch // ROWS]
-        target[:] = parts.transpose(2, 0, 1, 4, 3).reshape(-1, states, 6, ROWS)[: len(target)]
-    return panels
+        parts = (terms / (2 * states)).view(float).reshape(states, 3, -1, LANES, 2)
+        target = strips[start // LANES :][: batch // LANES]
+        target[:] = parts.transpose(2, 0, 1, 4, 3).reshape(-1, states, 6, LANES)[: len(target)]
+    return strips.reshape(-1, STRIPS, states, 6, LANES)
 
 
 def _gates(layers: Layers) -> Floats:
@@ -112,7 +112,7 @@ def _one_large_draw_at_a_time() -> Iterator[None]:
 def _build(draw: Draw) -> Operator:
     wiring = np.array([low - 2 for low, _ in feedback_pairs(draw.n_qubits)], np.int64)
     if draw.by_gates and isinstance(layers := draw.describe(), Layers):
-        no_panels = np.empty((0, 0, 6, ROWS))
+        no_panels = np.empty((0, STRIPS, 0, 6, LANES))
         return Operator(draw.n_qubits, wiring, no_panels, _gates(layers), layers.cx_destinations())
     no_gates, no_destinations = np.empty((0, 0, 8)), np.empty(0, np.int64)
     return Operator(draw.n_qubits, wiring, _panels(draw.matrix()), no_gates, no_destinations)

@@ -15,10 +15,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qrc_core.checks import Floats
-from qrc_core.simd import Vector, aligned_zeros, fma, inlined, kernel, load, splat, store
+from qrc_core.simd import (
+    CACHE_LINE,
+    REGISTER,
+    Vector,
+    add_outer,
+    aligned_zeros,
+    fma,
+    inlined,
+    kernel,
+    load,
+    prefetch,
+    splat,
+    store,
+)
 
-LANES = 4  # columns in a block, one to a vector lane
-ROWS = 12  # outcomes in a panel of U_res; a ROWS × LANES tile fills twelve AVX2 registers
+LANES = REGISTER  # columns in a block, one to a vector lane
+STRIPS = 3  # in a panel of U_res; each holds LANES outcomes, and stays in the first-level cache
+ROWS = STRIPS * LANES
+TILE = LANES * ROWS  # fills three quarters of the registers, with AVX2 and with AVX-512
 
 
 class Operator(NamedTuple):
@@ -26,7 +41,7 @@ class Operator(NamedTuple):
 
     n_qubits: int
     wiring: NDArray[np.int64]  # lower qubit of each feedback pair, counted within the register
-    panels: Floats  # (panel, register state, input term × (re, im), ROWS)
+    panels: Floats  # (panel, strip, register state, input term × (re, im), LANES)
     gates: Floats  # (layer, qubit, 2 × 2 × (re, im))
     cx_destinations: NDArray[np.int64]
 
@@ -40,8 +55,9 @@ class Workspace(NamedTuple):
     cosines: Floats  # of half of each angle
     sines: Floats
     register: Floats  # (block, (re, im, re + im), register state, LANES)
+    alone: Floats  # the same, unpacked: (column, register state, (re, im, re + im))
     folded: Floats  # one panel with the input folded in: ((re, im, re + im), register state, ROWS)
-    tile: Floats  # (two real products, LANES, ROWS)
+    tile: Floats  # (three real products, LANES, ROWS)
     state: Floats  # for gate-by-gate U_res: (two buffers, outcome, (re, im), LANES)
 
 
@@ -55,8 +71,9 @@ def workspace(n_qubits: int, n_angles: int, columns: int) -> Workspace:
         cosines=aligned_zeros(n_angles, padded),
         sines=aligned_zeros(n_angles, padded),
         register=aligned_zeros(blocks, 3, outcomes // 4, LANES),
+        alone=aligned_zeros(padded, outcomes // 4, 3),
         folded=aligned_zeros(3, outcomes // 4, ROWS),
-        tile=aligned_zeros(2, LANES, ROWS),
+        tile=aligned_zeros(3, LANES, ROWS),
         state=aligned_zeros(2, outcomes, 2, LANES),
     )
 
@@ -129,15 +146,15 @@ def _input_terms(work: Workspace, column: int) -> tuple[float, float, float]:
 
 
 @inlined
-def _fold(panel: Floats, state: int, terms: tuple[float, float, float]) -> Vector:
-    """ROWS amplitudes of U_res·(input pair ⊗ one register state), as (re, im, re + im)."""
-    at = state * 6 * ROWS
-    u, vr = splat(terms[0], ROWS), splat(terms[1], ROWS)
-    real = fma(u, load(panel, at + 2 * ROWS, ROWS), load(panel, at, ROWS))
-    imaginary = fma(u, load(panel, at + 3 * ROWS, ROWS), load(panel, at + ROWS, ROWS))
-    cr, ci = load(panel, at + 4 * ROWS, ROWS), load(panel, at + 5 * ROWS, ROWS)
-    real = fma(splat(-terms[2], ROWS), ci, fma(vr, cr, real))
-    imaginary = fma(splat(terms[2], ROWS), cr, fma(vr, ci, imaginary))
+def _fold(strip: Floats, state: int, terms: tuple[float, float, float]) -> Vector:
+    """LANES amplitudes of U_res·(input pair ⊗ one register state), as (re, im, re + im)."""
+    at = state * 6 * LANES
+    u, vr = splat(terms[0], LANES), splat(terms[1], LANES)
+    real = fma(u, load(strip, at + 2 * LANES, LANES), load(strip, at, LANES))
+    imaginary = fma(u, load(strip, at + 3 * LANES, LANES), load(strip, at + LANES, LANES))
+    cr, ci = load(strip, at + 4 * LANES, LANES), load(strip, at + 5 * LANES, LANES)
+    real = fma(splat(-terms[2], LANES), ci, fma(vr, cr, real))
+    imaginary = fma(splat(terms[2], LANES), cr, fma(vr, ci, imaginary))
     return real, imaginary, real + imaginary
 
 
@@ -149,49 +166,58 @@ def _squared_modulus(reals: Vector, imaginaries: Vector, sums: Vector) -> Vector
 
 
 @inlined
-def _column_product(panel: Floats, work: Workspace, column: int, row: int) -> None:
+def _unpack_lane(work: Workspace, column: int) -> None:
+    register = work.register[column // LANES]
+    for state in range(register.shape[1]):
+        for part in range(3):
+            work.alone[column, state, part] = register[part, state, column % LANES]
+
+
+@inlined
+def _column_product(strip: Floats, work: Workspace, column: int, row: int) -> None:
     """A column with an input angle of its own: fold and multiply in one pass."""
-    terms, register = _input_terms(work, column), work.register[column // LANES]
-    lane = column % LANES
-    reals = imaginaries = sums = splat(0.0, ROWS)
-    for state in range(len(panel)):
-        wr, wi, ws = _fold(panel, state, terms)
-        reals = fma(wr, splat(register[0, state, lane], ROWS), reals)
-        imaginaries = fma(wi, splat(register[1, state, lane], ROWS), imaginaries)
-        sums = fma(ws, splat(register[2, state, lane], ROWS), sums)
+    terms, register = _input_terms(work, column), work.alone[column]
+    reals = imaginaries = sums = splat(0.0, LANES)
+    for state in range(len(strip)):
+        for line in range(0, 6 * LANES, CACHE_LINE):
+            prefetch(strip, state * 6 * LANES + line + 32 * CACHE_LINE)
+        wr, wi, ws = _fold(strip, state, terms)
+        reals = add_outer(register, 3 * state, wr, reals)
+        imaginaries = add_outer(register, 3 * state + 1, wi, imaginaries)
+        sums = add_outer(register, 3 * state + 2, ws, sums)
     store(work.probabilities[column], row, _squared_modulus(reals, imaginaries, sums))
 
 
 @inlined
-def _real_product(folded: Floats, register: Floats) -> Vector:
-    a = b = c = d = splat(0.0, ROWS)
-    for state in range(len(folded)):
-        w = load(folded, state * ROWS, ROWS)
-        a = fma(w, splat(register[state, 0], ROWS), a)
-        b = fma(w, splat(register[state, 1], ROWS), b)
-        c = fma(w, splat(register[state, 2], ROWS), c)
-        d = fma(w, splat(register[state, 3], ROWS), d)
-    return a, b, c, d
+def _fold_panel(panel: Floats, work: Workspace, column: int) -> None:
+    terms, gap = _input_terms(work, column), work.folded[0].size
+    for strip in range(STRIPS):
+        for state in range(panel.shape[1]):
+            wr, wi, ws = _fold(panel[strip], state, terms)
+            at = state * ROWS + strip * LANES
+            _write(work.folded, at, gap, (wr, wi))
+            store(work.folded, at + 2 * gap, ws)
 
 
 @inlined
 def _block_product(work: Workspace, block: int, row: int) -> None:
     """A block whose columns share the input angle that ``work.folded`` holds."""
-    for part in range(2):
-        products = _real_product(work.folded[part], work.register[block, part])
-        for lane in range(LANES):
-            store(work.tile, (part * LANES + lane) * ROWS, products[lane])
-    sums = _real_product(work.folded[2], work.register[block, 2])
+    for part in range(3):
+        folded, register = work.folded[part], work.register[block, part]
+        tile = splat(0.0, TILE)
+        for state in range(len(folded)):
+            tile = add_outer(register, state * LANES, load(folded, state * ROWS, ROWS), tile)
+        store(work.tile, part * TILE, tile)
     for lane in range(LANES):
         reals = load(work.tile, lane * ROWS, ROWS)
-        imaginaries = load(work.tile, (LANES + lane) * ROWS, ROWS)
-        modulus = _squared_modulus(reals, imaginaries, sums[lane])
+        imaginaries = load(work.tile, TILE + lane * ROWS, ROWS)
+        sums = load(work.tile, 2 * TILE + lane * ROWS, ROWS)
+        modulus = _squared_modulus(reals, imaginaries, sums)
         store(work.probabilities[block * LANES + lane], row, modulus)
 
 
 @kernel
 def _apply_panels(panels: Floats, work: Workspace, columns: int, backwards: bool) -> None:
-    gap = panels.shape[1] * ROWS
     for count in range(len(panels)):
         index = len(panels) - 1 - count if backwards else count
         panel, folded_angle = panels[index], np.nan
@@ -200,18 +226,17 @@ def _apply_panels(panels: Floats, work: Workspace, columns: int, backwards: bool
             shared = stop - first > 1 or angle == folded_angle
             for column in range(first + 1, stop):
                 shared &= work.angles[0, column] == angle
-            if not shared:
-                for column in range(first, stop):
-                    _column_product(panel, work, column, index * ROWS)
+            if shared:
+                if angle != folded_angle:
+                    _fold_panel(panel, work, first)
+                    folded_angle = angle
+                _block_product(work, first // LANES, index * ROWS)
                 continue
-            if angle != folded_angle:
-                terms, folded_angle = _input_terms(work, first), angle
-                for state in range(len(panel)):
-                    wr, wi, ws = _fold(panel, state, terms)
-                    store(work.folded, state * ROWS, wr)
-                    store(work.folded, state * ROWS + gap, wi)
-                    store(work.folded, state * ROWS + 2 * gap, ws)
-            _block_product(work, first // LANES, index * ROWS)
+            for strip in range(STRIPS):
+                for column in range(first, stop):
+                    if count == strip == 0:
+                        _unpack_lane(work, column)
+                    _column_product(panel[strip], work, column, index * ROWS + strip * LANES)
 
 
 @kernel
@@ -276,9 +301,9 @@ def run_circuit(operator: Operator, work: Workspace, columns: int, backwards: bo
 def sum_z(weights: Floats, z: Floats) -> None:
     """z[i] = Σ ±weights[outcome], by the sign of qubit i. Overwrites ``weights``."""
     for qubit in range(len(z) - 1, 1, -1):
-        difference = splat(0.0, LANES)
-        for at in range(0, 1 << qubit, LANES):
-            low, high = _read(weights, at, 1 << qubit)
+        difference = splat(0.0, 4)
+        for at in range(0, 1 << qubit, 4):
+            low, high = load(weights, at, 4), load(weights, at + (1 << qubit), 4)
             difference = difference + (low - high)
             store(weights, at, low + high)
         store(weights, 1 << qubit, difference)

@@ -21,9 +21,9 @@ from qrc_core.grid import Grid, settings_of
 from qrc_core.reservoir import Reservoir
 from qrc_core.resources import core_count, one_blas_thread, require_memory
 from qrc_core.simulation import batch_key
-from qrc_core.statevector import LANES
 
 MAX_COLUMNS = 64
+BLOCK = 8  # whole blocks of the kernels on any processor, so that batches are the same on all
 BATCH_BYTES = 64_000_000
 IN_FLIGHT = 512  # enough to feed a cluster; bounded so that working memory stays flat
 MAX_REALIZATIONS = 1_000_000
@@ -82,7 +82,7 @@ def _cell_groups(grid: Grid, cycles: int) -> list[list[int]]:
     for members in sharing.values():
         cells = [cell for _, cell in sorted(members)]
         even = math.ceil(len(cells) / math.ceil(len(cells) / most))
-        width = min(math.ceil(even / LANES) * LANES, most)
+        width = min(math.ceil(even / BLOCK) * BLOCK, most)
         groups += [cells[start : start + width] for start in range(0, len(cells), width)]
     return groups
 

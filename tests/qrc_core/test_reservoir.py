@@ -1,5 +1,6 @@
 """Trajectories against Qiskit, built gate by gate from the paper's description."""
 
+import os
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -178,6 +179,26 @@ def test_the_same_request_gives_the_same_bits_on_threads_and_in_other_processes(
         with pool:
             assert qrc.memory(qrc.Reservoir(6), 3, executor=pool, **request).identical(expected)
     assert qrc.memory(qrc.Reservoir(6), [2], **request).identical(expected.sel(realization=[2]))
+
+
+def test_kernels_for_a_processor_with_narrow_registers_agree(tmp_path):
+    """Whatever this machine has, the other process gets four lanes and no fused multiply-add."""
+    script = """
+import numpy as np
+from qrc_core import Reservoir
+from qrc_core.simulation import Simulation
+weights = [(0.3, a_fb / 10) for a_fb in range(9)] + [(0.5, 1), (2, 1)]
+z = np.hstack([
+    Simulation([Reservoir(n, *pair, layers=layers) for pair in weights], 0).advance(np.arange(5.0))
+    .reshape(len(weights), -1)
+    for n, layers in ((4, None), (7, None), (7, 1))
+])
+"""
+    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-c", script + "np.save('z.npy', z)"]
+    subprocess.run(command, check=True, cwd=tmp_path, env=os.environ | generic)
+    exec(script, here := {})
+    np.testing.assert_allclose(np.load(tmp_path / "z.npy"), here["z"], rtol=0, atol=1e-13)
 
 
 def test_the_core_imports_no_interface_and_no_qiskit():
