@@ -11,7 +11,7 @@ from typing import Any
 
 from dashboard import links
 from dashboard.files import ASSETS
-from dashboard.plots.spec import Plot
+from dashboard.plots.spec import plots_in
 from dashboard.sidebar import MAIN_FIELDS, MORE_FIELDS
 from dashboard.state import State
 from qrc_core import checks
@@ -61,8 +61,7 @@ def lender_of() -> dict[str, str]:
     found = dict(PARTS)
     for tab, modules in reversed(LENDERS.items()):
         for name in modules:
-            members = vars(import_module(f"dashboard.plots.{name}")).values()
-            found |= {plot.name: tab for plot in members if isinstance(plot, Plot)}
+            found |= {plot.name: tab for plot in plots_in(import_module(f"dashboard.plots.{name}"))}
     return found
 
 

@@ -1,6 +1,7 @@
 """The whole page: header, sidebar and the open tab, kept in step with the address bar."""
 
 from typing import Any
+from urllib.parse import quote
 
 import panel as pn
 import param
@@ -9,7 +10,7 @@ from panel.custom import JSComponent
 from dashboard import access, links
 from dashboard.cards import PROJECTOR_SCALE, file_message
 from dashboard.components import Note, component_source, stack
-from dashboard.files import ASSETS
+from dashboard.files import asset
 from dashboard.plots.spec import Chapter
 from dashboard.plots.theme import QUANTUM
 from dashboard.report.exploration import Exploration
@@ -107,7 +108,7 @@ class Page:
             sidebar=[self._sidebar],
             main=[self._main],
             meta_title="qrc-explorer",
-            favicon=ASSETS / "logo.svg",
+            favicon="data:image/svg+xml," + quote(asset("logo.svg")),
             dark_theme=state.theme == "dark",
             sidebar_resizable=False,
             sx=_PAGE_STYLE,
@@ -134,6 +135,7 @@ class Page:
 
 def serve_page() -> None:
     skip_optional_work()
+    pn.extension()  # naming none keeps the scripts of all that were merely imported off the page
     query = {
         key: values[-1].decode(errors="replace") for key, values in pn.state.session_args.items()
     }

@@ -1,11 +1,15 @@
-"""Gets the kernels ready while the first page is on its way."""
+"""Gets the page and the kernels ready while the first browser is on its way."""
 
+import gc
 import threading
 from contextlib import suppress
 
 from numba.core import event
 
 import qrc_core as qrc
+from dashboard.plots.spec import plots_in
+
+YOUNG_OBJECTS = 20_000  # between collections; building one page makes several times as many
 
 
 class _Compilations(event.Listener):
@@ -36,5 +40,20 @@ def _run_kernels() -> None:
         qrc.Reservoir(n_qubits=4, shots=1, layers=1).record([0.0])
 
 
+def _build_first_plots() -> None:
+    from dashboard import page, shortcuts  # noqa: F401
+    from dashboard.plots import live, scores, trajectories
+
+    shortcuts.skip_optional_work()
+    for plot in (*plots_in(trajectories), *plots_in(scores)):
+        live.prepare(plot)
+
+
 def start() -> None:
+    # What is loaded now stays for good, and every closed page makes Bokeh collect garbage.
+    gc.disable()
+    _build_first_plots()
+    gc.freeze()
+    gc.enable()
+    gc.set_threshold(YOUNG_OBJECTS)
     threading.Thread(target=_run_kernels, daemon=True).start()

@@ -84,9 +84,9 @@ def serve(
         raise OSError(f"Cannot listen on port {port}: {error.strerror}. Try --port.") from None
     home = f"http://{address or 'localhost'}:{port}/"
     typer.echo(f"qrc-explorer is at {home} (Ctrl+C ends it)")
-    app_hooks.on_start(home)
     if classroom:
         _invite(hosts, port)
     if show:
         threading.Thread(target=webbrowser.open, args=(home,), daemon=True).start()
+    app_hooks.on_start(home)
     server.run_until_shutdown()

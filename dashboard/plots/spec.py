@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from types import ModuleType
 from typing import Any, Literal
 
 import numpy as np
@@ -93,6 +94,10 @@ class Chapter:
     figures: Sequence[tuple[Plot, Frame]] = ()
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by caption
     settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+def plots_in(module: ModuleType) -> list[Plot]:
+    return [member for member in vars(module).values() if isinstance(member, Plot)]
 
 
 def label_of(layer: Layer, frame: Frame) -> str:

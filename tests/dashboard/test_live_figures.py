@@ -7,13 +7,12 @@ from bokeh.core.property.vectorization import Field
 from dashboard import plots
 from dashboard.plots.live import LiveFigure, prepare
 from dashboard.plots.scores import RECALL
-from dashboard.plots.spec import BY_ROW, Frame, Plot
+from dashboard.plots.spec import BY_ROW, Frame, plots_in
 
 PLOTS = {
     plot.name: plot
     for module in iter_modules(plots.__path__)
-    for plot in vars(import_module(f"dashboard.plots.{module.name}")).values()
-    if isinstance(plot, Plot) and any(layer.color == BY_ROW for layer in plot.layers)
+    for plot in plots_in(import_module(f"dashboard.plots.{module.name}"))
 }
 
 
