@@ -1,5 +1,6 @@
 """The whole page: header, sidebar and the open tab, kept in step with the address bar."""
 
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -12,7 +13,6 @@ from dashboard.cards import PROJECTOR_SCALE, file_message
 from dashboard.components import Note, component_source, stack
 from dashboard.files import asset
 from dashboard.plots.spec import Chapter
-from dashboard.plots.theme import QUANTUM
 from dashboard.report.exploration import Exploration
 from dashboard.report.html import render
 from dashboard.session import Session
@@ -72,7 +72,10 @@ def _theme(scale: float) -> dict[str, Any]:
     dark = {"background": {"default": "#14131c", "paper": "#14131c"}}
     return {
         "light": {**shared, "palette": {"primary": {"main": "#6246d6"}}},
-        "dark": {**shared, "palette": {"primary": {"main": QUANTUM}, **dark}},
+        "dark": {
+            **shared,
+            "palette": {"primary": {"main": "#8b74f0", "contrastText": "#fff"}, **dark},
+        },
     }
 
 
@@ -116,7 +119,8 @@ class Page:
         self.layout.param.watch(
             lambda event: setattr(state, "theme", "dark" if event.new else "light"), "dark_theme"
         )
-        self._header.param.watch(lambda _: setattr(self.layout, "sidebar_open", False), "narrow")
+        fold_sidebar = partial(setattr, self.layout, "sidebar_open", False)
+        self._header.param.watch(lambda _: session.post(fold_sidebar), "narrow")
         session.after_sync = self._follow_state
         session.open()
 

@@ -24,7 +24,11 @@ export function render({model}) {
   const action = (label, title, onclick) => make("button", {title, onclick}, label)
 
   const tabs = model.tabs.map((tab) => make("button", {role: "tab", onclick: ask("tab", {tab})}, tab[0].toUpperCase() + tab.slice(1)))
-  follow(model, ["tab"], () => tabs.forEach((node, i) => node.setAttribute("aria-selected", model.tabs[i] === model.tab)))
+  const revealTab = () => tabs[model.tabs.indexOf(model.tab)]?.scrollIntoView({block: "nearest", inline: "center"})
+  follow(model, ["tab"], () => {
+    tabs.forEach((node, i) => node.setAttribute("aria-selected", model.tabs[i] === model.tab))
+    if (model.narrow) revealTab()
+  })
 
   const [status, bar] = [make("span"), make("progress", {"aria-label": "Progress"})]
   const stop = action("Stop", "Stop computing", ask("stop"))
@@ -70,7 +74,10 @@ export function render({model}) {
     timer = setTimeout(() => history.replaceState(null, "", address() + location.hash), 150)
   })
 
-  model.on("after_render", () => { model.narrow = innerWidth < 600 })
+  model.on("after_render", () => {
+    model.narrow = innerWidth < 600
+    if (model.narrow) revealTab()
+  })
 
   const projector = action("Projector", "Large type and lines", ask("projector"))
   follow(model, ["scale"], () => {

@@ -24,7 +24,11 @@ if TYPE_CHECKING:
 
 JSON_VERSION = 1
 SIGNAL_LENGTH = 4520  # the paper's split, and 20 steps ahead
-READING = ("column", "sheet", "header", "decimal", "dayfirst", "real", "fill", "ignore_gaps")
+READING = (
+    *("column", "sheet", "header", "decimal", "dayfirst", "newest_first"),
+    *("real", "fill", "ignore_gaps"),
+)
+OPPOSITES = {"header": "--no-header", "dayfirst": "--monthfirst", "newest_first": "--oldest-first"}
 OUTPUTS = ("scores", "predictions", "future")
 
 
@@ -66,6 +70,9 @@ def forecast(
     decimal: Annotated[str | None, _reading("The decimal mark: . or ,")] = None,
     dayfirst: Annotated[
         bool | None, _reading("How to read 01/02/2024.", "--dayfirst/--monthfirst")
+    ] = None,
+    newest_first: Annotated[
+        bool | None, _reading("The order of rows without times.", "--newest-first/--oldest-first")
     ] = None,
     missing: Annotated[list[str] | None, _reading("A number or word for no data.")] = None,
     real: Annotated[list[float] | None, _reading("A suspected marker that is a value.")] = None,
@@ -121,9 +128,7 @@ def _as_flags(answer: Mapping[str, Any]) -> str:
     for name, value in answer.items():
         flag = "--" + name.replace("_", "-")
         if isinstance(value, bool):
-            words.append(
-                flag if value else "--monthfirst" if name == "dayfirst" else f"--no-{name}"
-            )
+            words.append(flag if value else OPPOSITES[name])
         else:
             words += [
                 f"{flag}={shlex.quote(str(v))}"

@@ -156,4 +156,5 @@ def distance_frame(copies: xr.Dataset) -> Frame:
     distance = np.maximum(copies["distance"].values, ROUND_OFF)
     outcome = "the start is forgotten" if distance[-1] < 1e-6 else "they are still apart"
     data = {"distance": {"x": copies["cycle"].values, "y": distance}}
-    return Frame(data, note=f"exact · {outcome}", y_range=(ROUND_OFF / 10, 10))
+    ticks = {10.0**power: wording.power_of_ten(power) for power in range(-15, 1, 5)}
+    return Frame(data, note=f"exact · {outcome}", y_range=(ROUND_OFF / 10, 10), y_ticks=ticks)

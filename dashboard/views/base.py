@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -33,13 +33,20 @@ def _read(source: Input) -> Any:
 
 
 def _equal(old: Any, new: Any) -> bool:
-    """Arrays, Series and Datasets count as equal only if they are the same object."""
+    """Arrays, Series and Datasets count as equal only if they are the same object.
+
+    That holds inside containers too, where ``==`` takes any two Datasets for equal.
+    """
     if old is new or hasattr(old, "__array__") or hasattr(new, "__array__"):
         return old is new
-    try:
-        return bool(old == new)
-    except ValueError:  # a container of arrays
-        return False
+    if type(old) is type(new):
+        if is_dataclass(old) and type(old).__eq__ is not object.__eq__:
+            return _equal(*([getattr(one, f.name) for f in fields(old)] for one in (old, new)))
+        if isinstance(old, dict):
+            return _equal(list(old.items()), list(new.items()))
+        if isinstance(old, list | tuple):
+            return len(old) == len(new) and all(map(_equal, old, new))
+    return bool(old == new)
 
 
 @dataclass(eq=False)

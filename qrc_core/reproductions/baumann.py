@@ -155,7 +155,9 @@ def _no_ridge_closes_the_gap(data: xr.Dataset) -> tuple[bool, str]:
 def _experiment(
     name: str, title: str, compute: Callable[[Effort], xr.Dataset], *claims: Claim, note: str = ""
 ) -> Experiment:
-    return Experiment(name, BAUMANN, title, compute, claims, f"{IN_ORDER} {note}".strip(), SEEDS)
+    note = f"{IN_ORDER} {note}".strip()
+    # Most claims are about intervals, which a handful of seeds cannot narrow.
+    return Experiment(name, BAUMANN, title, compute, claims, note, SEEDS, quick_realizations=10)
 
 
 def _always_ahead(panel: str, where: str) -> Claim:

@@ -34,6 +34,7 @@ class Axis:
     times: pd.Index | None = None
     columns: set[int] = field(default_factory=set)  # every column that holds times or counts
     notes: list[str] = field(default_factory=list)
+    unread: int | None = None  # a column that may tell the time, in a form that is not known
 
 
 def _is_whole(values: Floats, low: float = -np.inf, high: float = np.inf) -> bool:
@@ -135,7 +136,7 @@ def _numbered_months(table: Table) -> dict[int, Floats]:
 
 
 def _without_times(table: Table, axis: Axis) -> None:
-    """Clock times alone still give the order. Labels that may be dates get a note."""
+    """Clock times alone still give the order. Labels that may be dates leave it open."""
     for column, kind in enumerate(table.kinds):
         cells = table.cells[:, column]
         if kind == "clock":
@@ -146,11 +147,8 @@ def _without_times(table: Table, axis: Axis) -> None:
                 return
         sample = cells[:100].tolist()
         is_label = len(set(sample)) > len(sample) / 2 and re.search(r"\d", sample[0])
-        if kind in ("clock", "text") and is_label:
-            axis.notes.append(
-                f"Could not read {table.mention(column)} as times, so took the first row for "
-                "the oldest."
-            )
+        if kind == "clock" or (kind == "text" and is_label):
+            axis.unread = column
             return
 
 

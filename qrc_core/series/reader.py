@@ -29,6 +29,7 @@ def read_series(
     header: bool | None = None,
     decimal: str | None = None,
     dayfirst: bool | None = None,
+    newest_first: bool | None = None,
     missing: Iterable[float | str] | float | str | None = None,
     real: Iterable[float] | float | None = None,
     fill: bool = False,
@@ -47,6 +48,7 @@ def read_series(
         header: whether a first row of numbers names the columns.
         decimal: "." or ",".
         dayfirst: whether 01/02/2024 is the first of February.
+        newest_first: whether to reverse the rows of a file whose times cannot be read.
         missing: numbers or words that mean "no data".
         real: numbers that look like such markers, but are values.
         fill: fill missing values and gaps in the times with the last value before them.
@@ -81,6 +83,9 @@ def read_series(
     notes = [*table.notes, *axis.notes]
     values = _mark_missing(table, index, numbers(index), _listed(missing), _listed(real))
     series, rows = pd.Series(values, axis.times, name=table.label(index)), table.rows
+    if axis.times is None and _runs_backwards(table, axis, newest_first):
+        series, rows = series[::-1].reset_index(drop=True), rows[::-1]
+        notes.append("Reversed the rows, as asked.")
     series, rows = in_order(series, rows, ignore_gaps, notes)
     series = without_holes(series, rows, fill, ignore_gaps, notes)
     series.attrs = {
@@ -146,6 +151,19 @@ def _only_column(table: Table, candidates: list[int], axis: Axis) -> int:
         raise ValueError("The file has no column of numbers.")
     cause = "The only numbers in the file look like dates or row counters."
     raise Question(cause, _choices(table, sorted(axis.columns)))
+
+
+def _runs_backwards(table: Table, axis: Axis, newest_first: bool | None) -> bool:
+    if newest_first is not None or axis.unread is None:
+        return bool(newest_first)
+    first, last = map(quoted, table.cells[[0, -1], axis.unread])
+    raise Question(
+        f"The {table.mention(axis.unread)} cannot be read as times, so the order is not known.",
+        {
+            f"{first} is the oldest": {"newest_first": False},
+            f"{last} is the oldest": {"newest_first": True},
+        },
+    )
 
 
 def _settle_header(table: Table, header: bool | None) -> Table:

@@ -18,7 +18,7 @@ from playwright.sync_api import expect
 ROOT = Path(__file__).parents[2]
 PANEL_SERVE = (sys.executable, "-m", "panel", "serve", "dashboard", "--address", "127.0.0.1")
 SMALL = "n_qubits=5&a_fb=1&realizations=2&warmup=100&train=300&test=200&explore.models=esn-8,linear"
-PATIENCE = int(os.environ.get("P", 90_000))  # ms; the first start compiles the kernels
+PATIENCE = 90_000  # ms; the first start compiles the kernels
 expect.set_options(timeout=PATIENCE)
 
 

@@ -24,12 +24,14 @@ def upload(visitor, field, path):
 
 
 def test_from_the_cost_of_shots_to_each_source_of_a_record(visit, server, tmp_path, monkeypatch):
-    visitor = visit(f"tab=shots&{SMALL}&shots.seeds=3&shots.budget=4000&shots.lags=3")
+    visitor = visit(
+        f"tab=shots&{SMALL}&realizations=3&shots.seeds=3&shots.budget=4000&shots.lags=3"
+    )
     says = visitor.page.get_by_text
 
     # Capacity against shots, and the offer of a setting that a device could afford.
     reservoir, split = qrc.Reservoir(5, a_fb=1), qrc.Split(100, 300, 200)
-    curves = qrc.capacity_against_shots(reservoir, [0.001, 1], realizations=2, split=split)
+    curves = qrc.capacity_against_shots(reservoir, [0.001, 1], realizations=3, split=split)
     weak, strong = curves.capacity.mean("realization").values
     visitor.settle()
     visitor.shows("shots-capacity/own", weak[:-1])

@@ -257,3 +257,13 @@ def test_an_oversized_file_is_refused_unread(tmp_path):
         file.truncate(2 * MAX_BYTES)
     with pytest.raises(ValueError, match="too large: it has 200 MB"):
         read_series(path)
+
+
+def test_dates_in_an_unknown_form_are_never_taken_to_be_in_order(tmp_path):
+    path = tmp_path / "pegel.csv"
+    path.write_text("Tag;Pegel\n3. Mär 2024;7,5\n2. Mär 2024;1,25\n1. Mär 2024;4,5\n", "utf-8")
+    with pytest.raises(Question, match="'Tag' cannot be read as times") as asked:
+        read_series(path)
+    answer = asked.value.answers["'1. Mär 2024' is the oldest"]
+    assert read_series(path, **answer).tolist() == [4.5, 1.25, 7.5]
+    assert read_series(path, newest_first=False).tolist() == [7.5, 1.25, 4.5]
