@@ -23,7 +23,7 @@ LENDERS = {
     "explore": ("trajectories", "scores"),
     "phases": ("phases", "phase_map"),
     "circuit": ("circuit",),
-    "shots": ("shots",),
+    "shots": ("shots", "shots_cost"),
 }
 PARTS = {"status": "explore", "circuit": "circuit"}
 _KEPT_FIELDS = ("tab", "theme", "projector", "lessons.")

@@ -146,5 +146,4 @@ def serve_page() -> None:
     page = Page(query)
     pn.state.on_session_destroyed(lambda _: page.session.close())
     page.layout.servable(title="qrc-explorer", location=False)
-    # Otherwise the browser restyles every axis, and sends each change back to the server.
-    page.layout._custom_theme = ["Axis", "Grid", "Plot"]
+    page.layout.leave_plots_alone()

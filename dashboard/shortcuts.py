@@ -7,6 +7,7 @@ import panel as pn
 import panel_material_ui as pmui
 from bokeh.core.has_props import HasProps
 from bokeh.core.property.descriptors import PropertyDescriptor
+from bokeh.models import Axis, Grid, Plot
 from bokeh.settings import settings
 from panel.io.state import set_curdoc
 from panel.util import edit_readonly
@@ -37,6 +38,11 @@ class QuietPage(TagsOnlyItself, pmui.Page):
 
     def _watch_busy(self) -> None:
         """Where later versions make it."""
+
+    def leave_plots_alone(self) -> None:
+        """Otherwise the browser restyles every axis, and sends each change back to the server."""
+        styled = {kind.__name__: sorted(kind.properties()) for kind in (Axis, Grid, Plot)}
+        self._custom_theme: Any = type(self._custom_theme)(styled)  # 0.16 takes the names only
 
 
 def _remember_defaults() -> None:

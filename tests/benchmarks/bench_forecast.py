@@ -1,6 +1,6 @@
 """Forecasting: the ESN against ReservoirPy, the cost of length, and a million values from a file.
 
-Run it on a quiet machine: python tests/benchmarks/bench_forecast.py [--quick]
+python -m tests.benchmarks.bench_forecast [--quick]
 """
 
 import json

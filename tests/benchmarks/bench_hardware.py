@@ -1,6 +1,6 @@
 """Seconds a cycle of a rehearsal, ideal and with Fez's noise, at 1,024 shots.
 
-Run it on a quiet machine: python tests/benchmarks/bench_hardware.py
+python -m tests.benchmarks.bench_hardware
 """
 
 import os

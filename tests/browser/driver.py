@@ -167,8 +167,13 @@ class Visitor:
 
     def unfold(self, field):
         """Open a drop-down list with the keyboard, and return a way to find its entries."""
+        self.lists_closed()
         self.page.locator(f".control-{field}").get_by_role("combobox").press("ArrowDown")
         return partial(self.page.get_by_role("listbox").get_by_text, exact=True)
+
+    def lists_closed(self):
+        """A list that is still fading out takes the keyboard's focus back."""
+        expect(self.page.locator("[role=listbox]")).to_have_count(0)
 
     def download(self, start):
         with self.page.expect_download() as waiting:

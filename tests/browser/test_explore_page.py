@@ -40,6 +40,7 @@ def test_each_main_widget_changes_the_plots_and_the_last_move_wins(visit):
         shows_reservoir(visitor, reservoir := replace(reservoir, **{field: value}))
     visitor.unfold("delays")("3").click()
     page.get_by_role("listbox").press("Escape")
+    visitor.lists_closed()
     shows_reservoir(visitor, reservoir := replace(reservoir, delays=(1, 3)))
 
     for key in ["ArrowRight"] * 20 + ["ArrowLeft"] * 6:

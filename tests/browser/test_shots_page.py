@@ -15,8 +15,7 @@ MEANS = "shots-readouts/means"
 
 
 def choose(visitor, field, option):
-    visitor.page.locator(f".control-shots-{field} [role=combobox]").click()
-    visitor.page.get_by_role("menuitem", name=option).click()
+    visitor.unfold(f"shots-{field}")(option).click()
 
 
 def upload(visitor, field, path):
@@ -64,10 +63,10 @@ def test_from_the_cost_of_shots_to_each_source_of_a_record(visit, server, tmp_pa
     choose(visitor, "source", "A hardware run")
     expect(says("Pick a stored run")).to_be_visible()
     visitor.settle()
-    visitor.page.locator(".control-shots-run [role=combobox]").click()
-    expect(visitor.page.get_by_role("menuitem", name=run.title)).to_be_visible()
-    expect(visitor.page.get_by_role("menuitem", name=private.title)).to_have_count(0)
-    visitor.page.get_by_role("menuitem", name=run.title).click()
+    entry = visitor.unfold("shots-run")
+    expect(entry(run.title, exact=False)).to_be_visible()
+    expect(entry(private.title, exact=False)).to_have_count(0)
+    entry(run.title, exact=False).click()
     visitor.shows(MEANS, qrc.compare_readouts(run.record(), run.target, lags=3).nrmse, "y0")
     expect(visitor.card("shots-readouts")).to_contain_text("rehearsal: aer")
     expect(visitor.card("shots-budget")).to_have_count(0)
