@@ -70,7 +70,8 @@ def test_the_reference_lists_every_public_name():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files_and_headings(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        assert (target := page.parent / (file or page.name)).exists(), file
+        target = page.parent / (file or page.name)
+        assert target.exists(), file
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]

@@ -20,12 +20,12 @@ from qrc_core.stability import feedback_span  # noqa: E402
 from tests.benchmarks.peers import PEERS  # noqa: E402
 
 POINTS = 48
-SECONDS = 0.4  # for each timed run
+SECONDS, ROUNDS = 0.25, 7
 PAPER_SIZED = """
-import resource, time, numpy as np, qrc_core as qrc
+import re, time, numpy as np, qrc_core as qrc
 start = time.perf_counter()
 qrc.memory(qrc.Reservoir(), 128, over={"a_fb": np.linspace(0, 12, 48)})
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+peak = int(re.search(r"VmHWM:(.*)kB", open("/proc/self/status").read())[1]) / 1e3
 print(f"128 realizations × 48 values: {time.perf_counter() - start:.0f} s, {peak:.0f} MB")
 """
 
@@ -52,19 +52,26 @@ def cases():
         yield f"{name}, a_fb scan", scan(reservoir)
 
 
-def microseconds(run, reservoirs):
-    """CPU time for one cycle of one trajectory: the best of three runs of about SECONDS."""
+def stopwatch(work, steps):
+    """A function that gives the CPU time of one of the steps of ``work``, in µs."""
 
-    def seconds(cycles, repeats):
-        inputs, times = reservoirs[0].random_input(cycles), []
-        for _ in range(repeats + 1):  # JAX compiles for each length
-            start = time.process_time()
-            run(inputs)
-            times.append(time.process_time() - start)
-        return min(times[1:])
+    def measure():
+        start = time.process_time()
+        work()
+        return (time.process_time() - start) / steps * 1e6
 
-    cycles = int(np.clip(SECONDS / (seconds(4, 1) / 4), 4, 4500))
-    return seconds(cycles, 3) / cycles / len(reservoirs) * 1e6
+    work()  # JAX compiles for each length
+    return measure
+
+
+def timer(run, reservoirs):
+    """The same for one cycle of one trajectory, in a run of about SECONDS."""
+
+    def of_length(cycles):
+        inputs = reservoirs[0].random_input(cycles)
+        return stopwatch(lambda: run(inputs), cycles * len(reservoirs))
+
+    return of_length(int(np.clip(SECONDS * 1e6 / of_length(4)() / len(reservoirs), 4, 4500)))
 
 
 def check_agreement(name, ours, theirs, reservoirs):
@@ -76,33 +83,32 @@ def check_agreement(name, ours, theirs, reservoirs):
     assert difference < tolerance, f"{name} differs by {difference}"
 
 
-def compare(name, reservoirs):
-    def ours(inputs):
-        return Simulation(reservoirs, 0).advance(inputs)
+def ours(reservoirs):
+    return lambda inputs: Simulation(reservoirs, 0).advance(inputs)
 
-    times = {}
+
+def compare(name, reservoirs):
+    own, peers = {name: timer(ours(reservoirs), reservoirs)}, {}
+    if name == "N = 8, a_fb scan":
+        over = {"a_fb": [reservoir.a_fb for reservoir in reservoirs]}
+        own["the same as `memory`, readout included"] = stopwatch(
+            lambda: qrc.memory(reservoirs[0], 1, over=over), POINTS * qrc.Split().cycles
+        )
     for peer, build in PEERS.items():
         if peer in ("Aer", "Lightning") and name != "N = 8, stable":
             continue  # far behind the other two
         # Only JAX batches, so two trajectories tell the others' cost for a whole scan.
         part = reservoirs if peer == "JAX" else reservoirs[1:3] or reservoirs
         run = build(part)
-        check_agreement(peer, lambda s, part=part: Simulation(part, 0).advance(s), run, part)
-        times[peer] = microseconds(run, part)
-    own, fastest = microseconds(ours, reservoirs), min(times.values())
-    peers = ", ".join(f"{peer} {value:,.1f}" for peer, value in times.items())
-    print(f"| {name} | {own:,.2f} | {peers} | {fastest / own:.1f}× |", flush=True)
-    if name == "N = 8, a_fb scan":
-        over = {"a_fb": [reservoir.a_fb for reservoir in reservoirs]}
-        whole = min(cpu_seconds(lambda: qrc.memory(reservoirs[0], 1, over=over)) for _ in range(4))
-        own = whole / POINTS / qrc.Split().cycles * 1e6
-        print(f"| the same, as `memory` with readout | {own:.2f} | | {fastest / own:.1f}× |")
-
-
-def cpu_seconds(work):
-    start = time.process_time()
-    work()
-    return time.process_time() - start
+        check_agreement(peer, ours(part), run, part)
+        peers[peer] = timer(run, part)
+    # In turns, so that a slow spell of the machine hits all alike.
+    rounds = [{key: measure() for key, measure in (own | peers).items()} for _ in range(ROUNDS)]
+    best = {key: min(times[key] for times in rounds) for key in rounds[0]}
+    listed = ", ".join(f"{peer} {best[peer]:,.1f}" for peer in peers)
+    for label in own:
+        ratio = min(best[peer] for peer in peers) / best[label]
+        print(f"| {label} | {best[label]:,.2f} | {listed} | {ratio:.1f}× |", flush=True)
 
 
 if __name__ == "__main__":
