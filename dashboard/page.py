@@ -1,6 +1,7 @@
 """The whole page: header, sidebar and the open tab, kept in step with the address bar."""
 
 from functools import partial
+from importlib import import_module
 from typing import Any
 from urllib.parse import quote
 
@@ -19,6 +20,10 @@ from dashboard.session import Session
 from dashboard.shortcuts import QuietPage, skip_optional_work
 from dashboard.sidebar import Sidebar
 from dashboard.state import TABS, State
+
+# A browser learns the components' classes once, as it joins, so all must exist before the first.
+for _tab in TABS:
+    import_module(f"dashboard.views.{_tab}")
 
 _SCRIPT_START = "import qrc_core as qrc\n\n"
 

@@ -143,9 +143,9 @@ class Session(param.Parameterized):
             return
         status = "compiling" if warmup.is_compiling() else "working"
         status = "saving" if self._saving.running else status
-        # Short runs would only make the bar flicker.
-        fraction = jobs[0].fraction if self.state.n_qubits >= 10 else None
-        self.activity = {"status": status, "fraction": fraction and round(fraction, 2)}
+        # Short runs would only make the bar flicker. At 0 it has no value, as during a Haar draw.
+        fraction = round(jobs[0].fraction or 0, 2) if self.state.n_qubits >= 10 else None
+        self.activity = {"status": status, "fraction": fraction}
         if not self._ticking:
             self._ticking = True
             self.post(self._tick, PROGRESS_SECONDS)

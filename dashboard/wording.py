@@ -43,9 +43,8 @@ def source(settings: Mapping[Any, Any]) -> str:
     shots = settings.get("shots", math.inf)
     if shots == math.inf:
         return "exact"
-    return (
-        f"{shots_text(shots)} shots, {'sampled' if settings['noise'] == 'sampled' else 'Gaussian'}"
-    )
+    model = "sampled" if settings["noise"] == "sampled" else "Gaussian"
+    return f"{shots_text(shots)} shot{'s' * (shots > 1)}, {model}"
 
 
 def tally(result: xr.Dataset, wanted: int) -> str:

@@ -159,10 +159,10 @@ def _sentence(horizon: int, names: list[str], errors: list[float], beyond_noise:
     digits = next((n for n in (3, 4, 5) if f"{low:.{n}g}" != f"{high:.{n}g}"), 3)
     percent = 100 * (1 - low / high)
     margin = f"{percent:.{0 if percent >= 10 else 1 if percent >= 0.1 else 3}f}% less error"
-    if high > 3 * low:
-        margin = (
-            "no error" if low < EXACT else f"{float(f'{high / low:.2g}'):,.10g} times less error"
-        )
+    if low < EXACT:
+        margin = "only round-off, and so less error"
+    elif high > 3 * low:
+        margin = f"{float(f'{high / low:.2g}'):,.10g} times less error"
     if names[0] == "quantum":
         loser = f"the best classical model, {loser}"
     style = f".{digits - 1}e" if low < 1e-4 else f"#.{digits}g"

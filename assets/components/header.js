@@ -40,8 +40,9 @@ export function render({model}) {
     status.textContent = STATUS[now] ?? ""
     resume.hidden = now !== "stopped"
     stop.hidden = now === "stopped" || now === "idle"
-    bar.hidden = !fraction
-    bar.value = fraction ?? 0
+    bar.hidden = fraction == null
+    if (fraction) bar.value = fraction
+    else bar.removeAttribute("value")
   })
 
   const [heading, text] = [make("h2"), make("textarea", {readonly: "", spellcheck: "false", "aria-label": "Text to copy"})]

@@ -74,7 +74,7 @@ def sweep_report(path: Path) -> Report:
     best, sentence = _best(sweep)
     varied = " and ".join(f"{sweep.sizes[name]} values of {name}" for name in best) or "one setting"
     maps = []
-    if best and "nmse" not in sweep:
+    if set(best) - {"a_fb"} and "nmse" not in sweep:  # a_fb alone is drawn as curves below
         plane = phase_map.plane_of(sweep, "", settings_of(Reservoir()) | best)
         colors = [color for color, variable in phase_map.VARIABLES.items() if variable in sweep]
         maps = [(phase_map.MAP, phase_map.map_frame(plane, color)) for color in colors]

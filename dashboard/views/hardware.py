@@ -7,8 +7,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import qiskit  # noqa: F401  if a thread that ends imports it first, its allocator crashes later ones
-
 from dashboard import controls
 from dashboard.components import Table, grid, row, stack
 from dashboard.plots import hardware as plots
@@ -32,6 +30,9 @@ PLOT_HEIGHT = "clamp(260px, (100vh - 200px) / 2, 600px)"
 
 class HardwareView(View):
     def __init__(self, session: Session) -> None:
+        # Here, on the event loop: if a thread that ends imports it first, later ones crash.
+        import qiskit  # noqa: F401
+
         super().__init__(session)
         self.own = own = self.state.sections["hardware"]
         self._connection = connection = Connection(session)

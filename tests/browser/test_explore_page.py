@@ -118,6 +118,7 @@ def test_nonsense_in_a_link_then_the_script_and_the_downloads(visit, capsys):
 def test_twelve_qubits_show_progress_and_obey_stop(visit):
     visitor = visit("n_qubits=12&layers=20&explore.models=")
     page = visitor.page
+    expect(page.get_by_label("Progress")).to_have_attribute("value", re.compile("0"))
     expect(page.get_by_label("Progress")).to_be_visible()
     visitor.press("Stop")
     expect(page.get_by_text("Stopped")).to_be_visible()

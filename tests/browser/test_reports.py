@@ -98,3 +98,20 @@ def test_users_text_stays_text(visit, tmp_path):
     expect(reader.card("own").locator("h2")).to_have_text(HOSTILE)
     expect(reader.page.locator("img")).to_have_count(0)
     assert attached(reader, "Rows").to_dict("list") == {f"'{HOSTILE}": [f"'{HOSTILE}"]}
+
+
+def test_the_buttons_report_adds_the_users_series_and_shots(visit, tmp_path):
+    (path := tmp_path / "mine.csv").write_text(
+        "<b>level\n" + "".join(f"{k % 7}.5\n" for k in range(90))
+    )
+    visitor = visit(f"{SMALL}&tab=shots&shots.seeds=2&shots.budget=2000&shots.lags=2")
+    visitor.drawn("shots-readouts/means", "y0")
+    visitor.settle()
+    visitor.open_tab("Forecast")
+    visitor.page.locator(".upload input").last.set_input_files(path)
+    expect(visitor.page.get_by_text("90 values").first).to_be_visible()
+    visitor.settle()
+    saved = visitor.download(lambda: visitor.press("Export")).rename(tmp_path / "report.html")
+    reader = visit(url=saved.as_uri(), offline=True)
+    expect(reader.page.get_by_role("heading", name="Forecasting <b>level")).to_be_visible()
+    reader.shows("shots-readouts/means", visitor.column("shots-readouts/means", "y0"), "y0")

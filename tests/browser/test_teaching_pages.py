@@ -45,6 +45,10 @@ def test_a_classroom_server_offers_a_teachers_lesson_and_the_circuit(visit, tmp_
         expect(visitor.card("circuit")).to_contain_text(f"{z[1, 4]:.6f}")
         expect(visitor.card("circuit")).to_contain_text(f"{z[0, 4]:.3f}")  # back in, as an angle
 
+        # A tab that someone else opened first must work for a page that was there before.
+        classmate = visit(url=f"{server.url}?tab=lessons")
+        expect(classmate.page.get_by_role("heading", name="Mine")).to_be_visible()
+        classmate.page.close()
         visitor.open_tab("Lessons")
         visitor.page.get_by_role("heading", name="Mine").click()
         expect(visitor.page.get_by_role("heading", name="<b>Well</b>?")).to_be_visible()
