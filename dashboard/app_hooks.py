@@ -2,6 +2,7 @@
 
 import logging
 from argparse import ArgumentParser
+from traceback import walk_tb
 from typing import Any
 
 from tornado.websocket import WebSocketClosedError
@@ -10,12 +11,16 @@ from dashboard import access, warmup
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """Panel logs a traceback whenever a browser leaves while an update is on its way to it."""
-    return not (record.exc_info and isinstance(record.exc_info[1], WebSocketClosedError))
+    """A browser that leaves while an update or a ping is on its way to it causes a traceback."""
+    _, error, trace = record.exc_info or (None, None, None)
+    is_closing = any(frame.f_code.co_name == "on_close" for frame, _ in walk_tb(trace))
+    is_closed_twice = isinstance(error, AssertionError) and is_closing
+    return not (isinstance(error, WebSocketClosedError) or is_closed_twice)
 
 
 def on_start(home: str) -> None:
-    logging.getLogger("asyncio").addFilter(_is_news)
+    for logger in ("asyncio", "tornado.application"):
+        logging.getLogger(logger).addFilter(_is_news)
     access.announce_owner_link(home)
     warmup.start()
 

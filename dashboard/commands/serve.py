@@ -76,6 +76,8 @@ def serve(
             port=port,
             address=address if classroom else "127.0.0.1",
             websocket_origin=[f"{host}:{port}" for host in (*LOOPBACK, *hosts)],
+            # In a queue of thirty, a page may wait longer for its socket than the usual 15 s.
+            unused_session_lifetime_milliseconds=60_000 if classroom else 15_000,
             start=False,
             show=False,
             verbose=False,
