@@ -5,6 +5,7 @@ That keeps accumulators in registers, and makes round-off the same in every batc
 LLVM maps a vector onto whatever registers the processor has.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -33,7 +34,7 @@ inlined = njit(cache=True, nogil=True, error_model="numpy", _nrt=False, forceinl
 
 def aligned_zeros(*shape: int) -> Floats:
     """Zeros that start on a cache line, so that no vector load straddles two."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     padded = np.zeros(size + CACHE_LINE)
     start = -padded.ctypes.data % 64 // 8
     return padded[start : start + size].reshape(shape)

@@ -1,7 +1,7 @@
 """How sweeps scale: phases against memory, two cores against one, and ten times the grid.
 
 Run it on a quiet machine with at least two cores. Each figure comes from a fresh process, after
-a warm-up call that loads the kernels. Times are wall-clock, the best of ``--repeats``.
+a warm-up call that loads the kernels. Times are wall-clock, the best of ``--repeats`` turns.
 """
 
 import argparse
@@ -53,9 +53,13 @@ def measure(task, inputs, cores):
     return seconds, (max(resident) - resident[0]) / 1e6, result.nbytes / 1e6
 
 
-def best(repeats, *case):
-    command = [sys.executable, __file__, "--case", json.dumps(case)]
-    runs = (json.loads(subprocess.check_output(command)) for _ in range(repeats))
+def in_own_process(case):
+    return json.loads(
+        subprocess.check_output([sys.executable, __file__, "--case", json.dumps(case)])
+    )
+
+
+def best(case, runs):
     seconds, peak, result = min(runs)
     task, inputs, cores = case
     print(
@@ -68,7 +72,7 @@ def best(repeats, *case):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--case", type=json.loads, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.case:
@@ -77,9 +81,11 @@ def main():
     print(f"N = 8, {REALIZATIONS} realizations; 'file' is both analyses as qrc sweep runs them")
     one_core, summary = {}, []
     for task in ("memory", "phases", "file"):
-        one_core[task], _ = best(arguments.repeats, task, 1, 1)
-        small, small_memory = best(arguments.repeats, task, 1, 2)
-        large, large_memory = best(1, task, 10, 2)
+        cases = [(task, 1, 1), (task, 1, 2), (task, 10, 2)]
+        turns = [list(map(in_own_process, cases)) for _ in range(arguments.repeats)]
+        (one_core[task], _), (small, small_memory), (large, large_memory) = map(
+            best, cases, zip(*turns, strict=True)
+        )
         summary += [
             f"{task}: two cores give {one_core[task] / small:.2f}× one (target: at least 1.8)",
             f"{task}: ten times the grid takes {large / small:.2f}× the time (at most 11), and "
