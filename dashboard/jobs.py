@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from dashboard import cache
-from dashboard.scheduler import Run
+from dashboard.scheduler import Run, ending
 from qrc_core.checkpoints import Stopped, watching
 
 REPAINT_SECONDS = 0.4  # between partial results; painting costs the browser more than this saves
@@ -107,6 +107,8 @@ class Job:
         except (ValueError, MemoryError, OSError) as refusal:
             error = str(refusal)
         except Exception as fault:
+            if ending.is_set():
+                return
             _log.exception("Background work failed")
             error = (
                 f"Something went wrong ({type(fault).__name__}). The server's log has the details."

@@ -19,6 +19,9 @@ TIME_SLICE = 0.25  # runs closer than this in time used keep their order, and th
 _turns = threading.Condition()
 _wanting: dict[int, "Run"] = {}  # by thread, in order of arrival
 _slots = core_count()
+# Python waits for pool threads before it calls atexit's functions, so Ctrl+C would wait for them.
+ending = threading.Event()
+threading._register_atexit(ending.set)  # type: ignore[attr-defined]
 
 
 class Run(Watcher):
@@ -45,7 +48,7 @@ class Run(Watcher):
                 if len(_wanting) > _slots:
                     self._take_turn(me)
                 self._since.time = time.monotonic()
-        if self.stopped:
+        if self.stopped or ending.is_set():
             raise Stopped
 
     def _take_turn(self, me: int) -> None:

@@ -80,8 +80,9 @@ def read(file: BinaryIO, require: Callable[[float], None]) -> xr.Dataset:
             name, array = found[1], array.expand_dims({found[2]: [int(found[3])]}, axis=-1)
         parts[name].append(array.astype(str if values.dtype.hasobject else float))
     settings = table.iloc[:1, first_setting:].to_dict("records")[0]
-    return xr.Dataset(
+    data = xr.Dataset(
         {name: xr.concat(arrays, arrays[0].dims[-1]) for name, arrays in parts.items()},
         coords,
         {k: v.removeprefix("'") if isinstance(v, str) else v for k, v in settings.items()},
     )
+    return data.transpose(..., "horizon") if "horizon" in data.dims else data  # as `forecast` does

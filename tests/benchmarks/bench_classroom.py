@@ -10,7 +10,7 @@ import time
 from statistics import median
 
 import psutil
-from tornado.httpclient import AsyncHTTPClient
+from tornado.httpclient import AsyncHTTPClient, HTTPRequest
 from tornado.websocket import websocket_connect
 
 from tests.benchmarks.pages import page, prepare, table
@@ -36,7 +36,8 @@ class Client:
         response = await AsyncHTTPClient(max_clients=CLIENTS).fetch(url, request_timeout=PATIENCE)
         token = re.search(r'"token":\s*"([^"]+)"', response.body.decode())[1]
         address = url.partition("?")[0].replace("http", "ws") + "/ws"
-        self.socket = await websocket_connect(address, subprotocols=["bokeh", token])
+        request = HTTPRequest(address, connect_timeout=PATIENCE, request_timeout=PATIENCE)
+        self.socket = await websocket_connect(request, subprotocols=["bokeh", token])
         await self.until("ACK")
         await self.send("PULL-DOC-REQ", {})
         named = [(m["id"], m["attributes"]) for m in models(json.loads(await self.until('"doc"')))]

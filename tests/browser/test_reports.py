@@ -87,6 +87,18 @@ def test_a_sweep_file_becomes_a_report(visit, tmp_path):
     reader.shows("memory/mean", memory.r2.sel(a_in=0.01, a_fb=4).mean("realization").values)
 
 
+def test_a_forecast_sweep_in_csv_becomes_a_report(visit, tmp_path):
+    """As many horizons as realizations, so that taking one for the other would go unnoticed."""
+    request = {"over": {"a_fb": [0.5, 1]}, "split": SPLIT, "models": ["quantum", "linear"]}
+    errors = qrc.forecast(qrc.Reservoir(5), "lorenz", [1, 2, 3], 3, **request)
+    store.save(errors, sweep := tmp_path / "sweep.csv")
+    run("-o", path := tmp_path / "report.html", "--sweep", sweep)
+    reader = open_offline(visit, path, 1)
+    reader.page.locator("#slider").press("End")
+    expected = errors.nmse.sel(a_fb=1, model="quantum").median("realization")
+    reader.shows("error/quantum", expected.values)
+
+
 def test_users_text_stays_text(visit, tmp_path):
     plot = Plot("own", HOSTILE, HOSTILE, HOSTILE, (Layer("y", "line", "red", HOSTILE),))
     figure = (plot, Frame({"y": {"x": [0, 1], "y": [1, 2]}}, note=HOSTILE))

@@ -1,6 +1,8 @@
 """Background work, with a queue standing in for the page's event loop."""
 
 import queue
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -119,3 +121,23 @@ def test_a_scan_answers_the_slider_with_the_librarys_own_numbers(analysis):
     with cache.known_only():
         shown = request.whole(3)
     xr.testing.assert_equal(shown, getattr(qrc, analysis)(reservoir, 3, split=SHORT))
+
+
+def test_work_under_way_does_not_keep_the_process_from_ending():
+    script = """
+import threading
+from dashboard.jobs import Job
+from dashboard.scheduler import spread
+from qrc_core.checkpoints import checkpoint
+
+def endless(_):
+    started.set()
+    while True:
+        checkpoint()
+
+started = threading.Event()
+Job(lambda: spread(endless, range(4)), lambda *_: None, lambda: None).start()
+started.wait()
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert (ended.returncode, ended.stderr) == (0, b"")
